@@ -1,0 +1,29 @@
+PYTHON ?= python3
+BIN := .venv/bin
+OOFSTACK := $(BIN)/oofstack
+
+# help, run, plan, tune and submit are those of every workspace.
+include src/oofstack/workspace/template/pipeline.mk
+
+.PHONY: test test-slow lint lock
+
+setup: .venv/installed
+
+.venv/installed: requirements.lock pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[dask,dev]'
+	@touch $@
+
+test: setup ## Run the tests
+	$(BIN)/pytest -q -n 2 --dist loadfile -m 'not slow'
+
+test-slow: setup ## Run the longer tests: the wheel, kills, a cluster and a browser
+	$(BIN)/pytest -q -n 2 --dist loadfile -m slow
+
+lint: setup ## Run ruff and mypy
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+lock: ## Pin the versions that .venv has now
+	$(BIN)/pip freeze --exclude-editable > requirements.lock

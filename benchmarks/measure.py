@@ -1,0 +1,55 @@
+"""What the benchmarks share: timing a command, scoring a submission, keeping results."""
+
+import csv
+import json
+import os
+import resource
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+RESULTS = Path(__file__).parent / "results"
+ENVIRONMENT = os.environ | {
+    "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+    "DVC_NO_ANALYTICS": "1",
+}
+
+
+def timed(*command, cwd=None):
+    """Run a command to its end; return wall and CPU seconds."""
+    before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
+    done = subprocess.run(
+        list(map(str, command)), cwd=cwd, env=ENVIRONMENT, capture_output=True, text=True
+    )
+    wall, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+    if done.returncode:
+        raise RuntimeError(f"{command} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
+    return wall, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
+def metric_of(competition):
+    return json.loads((competition / "competition.json").read_text())["metric"]
+
+
+def held_out_error(scorer, competition, submission):
+    """The scorer is a script that takes a folder and a submission and prints the error last."""
+    printed = subprocess.check_output([sys.executable, scorer, competition, submission], text=True)
+    return float(printed.split()[-1])
+
+
+def read_results(name):
+    path = RESULTS / f"{name}.csv"
+    return list(csv.DictReader(path.read_text().splitlines())) if path.exists() else []
+
+
+def keep_result(name, key, **figures):
+    """Store one row in results/NAME.csv, in place of any row with the same key."""
+    key = {column: str(value) for column, value in key.items()}
+    rows = [row for row in read_results(name) if not key.items() <= row.items()]
+    rows.append(key | figures)
+    with (RESULTS / f"{name}.csv").open("w", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[-1]), lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(rows)
+    print(*rows[-1].values(), flush=True)

@@ -1,0 +1,26 @@
+"""Out-of-fold stacking and blending for tabular competitions."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from oofstack.api import Workspace
+    from oofstack.core.learner import Fold, Learner
+    from oofstack.core.metrics import metric
+
+__version__ = "0.1.0"
+__all__ = ["Fold", "Learner", "Workspace", "metric"]
+
+_HOMES = {
+    "Workspace": "api",
+    "Fold": "core.learner",
+    "Learner": "core.learner",
+    "metric": "core.metrics",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Imported on first use, so that a stage pays only for what it needs."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'oofstack' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"oofstack.{_HOMES[name]}"), name)

@@ -1,0 +1,142 @@
+"""The `oofstack` command: its arguments, and how its errors reach the user."""
+
+import argparse
+import gc
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import get_args
+
+from oofstack import __version__
+from oofstack.core import settings
+from oofstack.core.errors import UserError
+from oofstack.workspace.paths import Paths
+
+STAGES = ("check", "prepare", "folds", "features", "plan", "oof", "stack", "submission", "report")
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    # Parallel work is by folds. Idle BLAS threads would only compete with it.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and no garbage, and every stage starts with them.
+    gc.set_threshold(200_000, 20, 20)
+    options = vars(_parser().parse_args(arguments))
+    command, workspace = options.pop("command"), options.pop("workspace", None)
+    try:
+        if workspace is not None:
+            options["paths"] = Paths(workspace)
+        importlib.import_module(f"oofstack.commands.{command}").run(**options)
+    except (UserError, OSError, MemoryError) as error:
+        if os.environ.get("OOFSTACK_TRACEBACK"):
+            raise
+        sys.exit(f"error: {str(error) or 'out of memory'}")
+    except KeyboardInterrupt:
+        print("\nInterrupted. Finished folds and trials are kept.", file=sys.stderr)
+        sys.exit(130)
+    gc.freeze()  # Collecting every object on the way out takes a tenth of a second.
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        "oofstack", description="Out-of-fold stacking for tabular competitions."
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, about: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=about, description=about)
+        if name != "init":
+            added.add_argument(
+                "--workspace", default=".", metavar="DIR", help="default: this folder"
+            )
+        return added
+
+    _init_arguments(command("init", "make a workspace from a competition's files"))
+    command("run", "bring the pipeline up to date, going on past a failing model")
+    command("plan", "say what the next run would train, why, and for how long")
+    command("leaderboard", "show every model's score")
+    _tune_arguments(command("tune", "tune one base model, and add the result to params.yaml"))
+
+    submit = command("submit", "upload the submission to Kaggle, and wait for its score")
+    submit.add_argument("-m", "--message", default="")
+    submit.add_argument("--model", help="upload this entry in place of the chosen one")
+    submit.add_argument("--again", action="store_true", help="send a file that was sent before")
+    command("submissions", "list past submissions, and fill in late scores")
+
+    write = command("write", "write any model or meta-model as a submission")
+    write.add_argument("model")
+    write.add_argument("--out", type=Path, help="default: reports/submission-MODEL.csv")
+
+    predict = command("predict", "score new rows with the saved models")
+    predict.add_argument("file", type=Path)
+    predict.add_argument("--out", type=Path, required=True)
+    predict.add_argument("--model", help="use this entry in place of the chosen one")
+
+    folds = command("folds", "export the folds as CSV")
+    folds.add_argument("--out", type=Path, help="default: reports/folds.csv")
+
+    stage = command("stage", "run one stage, as dvc.yaml does")
+    stage.add_argument("stage", choices=STAGES)
+    stage.add_argument("name", nargs="?")
+    return parser
+
+
+def _init_arguments(init: argparse.ArgumentParser) -> None:
+    init.add_argument("directory", type=Path)
+    init.add_argument("--data", type=Path, metavar="FOLDER_OR_ZIP")
+    init.add_argument("--metric", metavar="NAME")
+    init.add_argument(
+        "--kaggle", metavar="SLUG", help="download the data, and take the metric from Kaggle"
+    )
+    init.add_argument("--effort", choices=("quick", "normal", "thorough"), default="normal")
+    found = init.add_argument_group("in place of what init would work out")
+    for role in ("train", "test", "sample", "labels"):
+        found.add_argument(f"--{role}", metavar="FILE")
+    found.add_argument("--id", metavar="COLUMN")
+    found.add_argument("--target", nargs="+", action="extend", metavar="COLUMN")
+    found.add_argument("--task", choices=get_args(settings.Kind))
+    found.add_argument("--shape", choices=get_args(settings.Shape), help="the submission's columns")
+    found.add_argument(
+        "--classes", nargs="+", metavar="LABEL", help="from lowest to highest, or positive last"
+    )
+    found.add_argument("--withhold", nargs="+", metavar="COLUMN", help="columns that no model sees")
+    found.add_argument("--decimal", choices=(".", ","), metavar=".|,")
+    found.add_argument("--dayfirst", type=_truth, nargs="?", const=True, metavar="true|false")
+    found.add_argument("--folds", dest="kind", choices=get_args(settings.FoldKind))
+    found.add_argument("--group", metavar="COLUMN", help="keep its groups within one fold")
+    found.add_argument("--time", metavar="COLUMN", help="split forward in time by it")
+    found.add_argument("--fold-column", dest="column", metavar="COLUMN", help="your own folds")
+
+
+def _tune_arguments(tune: argparse.ArgumentParser) -> None:
+    tune.add_argument("model")
+    tune.add_argument(
+        "--trials", type=_positive, metavar="N", help="the study's total (default: 50)"
+    )
+    tune.add_argument(
+        "--timeout", type=float, metavar="S", help="start no trial after so many seconds"
+    )
+    tune.add_argument(
+        "--for",
+        dest="goal",
+        choices=("model", "stack"),
+        default="model",
+        help="whose score a trial gets",
+    )
+    tune.add_argument(
+        "--keep", type=_positive, metavar="K", help="add the K trials that most help the stack"
+    )
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def _truth(text: str) -> bool:
+    if text.lower() not in ("true", "false"):
+        raise argparse.ArgumentTypeError(f"{text!r} is neither true nor false")
+    return text.lower() == "true"

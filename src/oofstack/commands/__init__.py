@@ -1,0 +1,1 @@
+"""One file per command. Each has a `run` that takes the command's arguments."""

@@ -1,0 +1,82 @@
+"""Make a workspace from a competition's files."""
+
+import tempfile
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from oofstack.core.errors import UserError
+from oofstack.core.metrics import find_metric
+from oofstack.data.archives import gather_tables
+from oofstack.data.inference import infer_data
+from oofstack.data.ordering import infer_folds
+from oofstack.data.reading import read_table
+from oofstack.kaggle.client import Kaggle
+from oofstack.workspace.first_params import finding_lines, first_params
+from oofstack.workspace.paths import Paths
+from oofstack.workspace.portfolio import Effort, default_portfolio, fold_count
+from oofstack.workspace.scaffold import require_no_pipeline, write_workspace
+
+KAGGLE_SECONDS = 60
+
+
+def run(
+    directory: Path,
+    data: Path | None,
+    kaggle: str | None,
+    metric: str | None,
+    effort: Effort,
+    **given: Any,
+) -> None:
+    paths = Paths(directory)
+    require_no_pipeline(paths)
+    paths.use_own_code()
+    if metric is not None:
+        find_metric(metric)
+    with tempfile.TemporaryDirectory() as scratch:
+        if kaggle and not (data and metric):
+            data, metric = _from_kaggle(kaggle, data, metric, Path(scratch))
+        if data is None or metric is None:
+            raise UserError("give --data and --metric, or --kaggle.")
+        source, tables = gather_tables(data, Path(scratch) / "unpacked")
+        scorer = find_metric(metric)
+        found, dataset = infer_data(
+            tables, scorer, given, cache(lambda name: read_table(source / name))
+        )
+        folds = infer_folds(dataset, found, fold_count(dataset, effort), given)
+        hidden = frozenset([found.values["id"], *found.values.get("withhold", ())])
+        portfolio = default_portfolio(dataset, hidden, effort)
+        params = first_params(
+            found, folds, metric if "." in metric else scorer.name, portfolio, kaggle
+        )
+        kept = write_workspace(paths, params, source, tables)
+
+    notes = [
+        f"{name!r} is only in train, so it is no feature"
+        for name in dataset.train
+        if name not in dataset.test
+    ]
+    notes = [*dataset.schema.notes, *notes[:10], *(f"your own {name} is kept" for name in kept)]
+    print("data:", finding_lines(found), "folds:", finding_lines(folds), sep="\n")
+    print(f"models: {', '.join(portfolio.models)}", *(f"note: {note}" for note in notes), sep="\n")
+    print(f"\nThese are in {directory / 'params.yaml'}. Next, in {directory}: dvc repro")
+
+
+def _from_kaggle(
+    slug: str, data: Path | None, metric: str | None, scratch: Path
+) -> tuple[Path, str]:
+    kaggle = Kaggle(slug, KAGGLE_SECONDS)
+    details = kaggle.details()
+    if metric is None:
+        try:
+            metric = find_metric(details.evaluation_metric.replace(".", " ")).name
+        except UserError as error:
+            raise UserError(
+                f"{slug} is scored by {details.evaluation_metric!r}, which I do not know. Give --metric."
+            ) from error
+    if data is None:
+        if not details.user_has_entered:
+            raise UserError(f"you have not entered {slug}. Join it and accept its rules on Kaggle.")
+        print(f"Downloading {slug}", flush=True)
+        kaggle.download(scratch)
+    return data or scratch, metric

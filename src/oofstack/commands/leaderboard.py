@@ -1,0 +1,8 @@
+"""Show every model's score."""
+
+from oofstack.workspace.leaderboard import leaderboard
+from oofstack.workspace.paths import Paths
+
+
+def run(paths: Paths) -> None:
+    print(leaderboard(paths, most=None))

@@ -1,0 +1,16 @@
+"""Bring the pipeline up to date, and show the leaderboard."""
+
+from oofstack.workspace.dvc import repro
+from oofstack.workspace.leaderboard import leaderboard
+from oofstack.workspace.paths import Paths
+
+
+def run(paths: Paths) -> None:
+    repro(paths)
+    print(
+        leaderboard(paths),
+        "",
+        "Submission: reports/submission.csv",
+        "Report: reports/index.html",
+        sep="\n",
+    )

@@ -1,0 +1,19 @@
+"""Run one stage of dvc.yaml."""
+
+import importlib
+from contextlib import suppress
+
+from oofstack.core.errors import UserError
+from oofstack.workspace.paths import Paths
+from oofstack.workspace.scratch import record_failure
+
+
+def run(paths: Paths, stage: str, name: str | None) -> None:
+    names = [name] if name else []
+    paths.use_own_code()
+    try:
+        importlib.import_module(f"oofstack.stages.{stage}").run(paths, *names)
+    except (UserError, OSError) as error:
+        with suppress(OSError):  # The disk may be full.
+            record_failure(paths, "@".join([stage, *names]), str(error))
+        raise

@@ -1,0 +1,72 @@
+"""Upload the submission to Kaggle, and wait for its score."""
+
+from pathlib import Path
+
+from oofstack.core.errors import UserError
+from oofstack.core.files import file_digest
+from oofstack.core.settings import Settings
+from oofstack.core.words import figure
+from oofstack.data.reading import read_table
+from oofstack.data.submission import check_against_sample
+from oofstack.kaggle import sending
+from oofstack.kaggle.client import Kaggle
+from oofstack.kaggle.log import Entry, SubmissionLog
+from oofstack.workspace.checks import checked_settings
+from oofstack.workspace.dvc import repro
+from oofstack.workspace.paths import Paths
+from oofstack.workspace.scoring import finish_of, submission_of, write_csv
+from oofstack.workspace.store import Store
+
+
+def run(paths: Paths, message: str, again: bool, model: str | None) -> None:
+    repro(paths)
+    settings, store, file = checked_settings(paths), Store(paths), paths.submission
+    finish, score = finish_of(store, model)
+    if model:
+        file = paths.reports / f"submission-{model}.csv"
+        write_csv(file, submission_of(store, finish))
+    if settings.data.sample:
+        check_against_sample(
+            read_table(file), read_table(paths.raw / settings.data.sample), store.layout
+        )
+    try:
+        entry = _upload(
+            paths, settings, file, again, model=finish.model, score=score, message=message
+        )
+    except UserError as error:
+        raise UserError(f"{error}\nThe checked file is {file}") from error
+    if entry.status == "error":
+        raise UserError(f"Kaggle could not score submission {entry.ref}: {entry.error}")
+    public = entry.public_score or "not in yet; `oofstack submissions` fetches it later"
+    print(f"CV score {figure(score)}, public score {public}", flush=True)
+    repro(paths, "--quiet", "report")
+
+
+def _upload(
+    paths: Paths,
+    settings: Settings,
+    file: Path,
+    again: bool,
+    *,
+    model: str,
+    score: float,
+    message: str,
+) -> Entry:
+    log, competition = SubmissionLog(paths.submissions), settings.kaggle.competition
+    if not competition:
+        raise UserError(
+            "set kaggle.competition in params.yaml, or upload the file on Kaggle's site."
+        )
+    kaggle = Kaggle(competition, settings.kaggle.timeout)
+    sending.require_open(kaggle.details(), competition)
+    listed = sending.refresh(log, kaggle)
+    if not again:
+        sending.require_new(log, competition, file_digest(file), listed)
+    if kaggle.submissions_left() < 1:
+        raise UserError(f"you have no submissions left today in {competition}.")
+    entry = log.begin(
+        file, [paths.params, paths.root / "dvc.lock"], competition, model, score, message
+    )
+    entry = sending.send(log, kaggle, entry, file, listed)
+    print(f"Submitted {file.name} to {competition}: reference {entry.ref}", flush=True)
+    return sending.await_score(log, kaggle, entry, settings.kaggle.wait)

@@ -1,0 +1,67 @@
+"""Tune one base model, and add the result to params.yaml."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from optuna.trial import FrozenTrial
+
+from oofstack.core.errors import require_choice
+from oofstack.core.files import write_json
+from oofstack.core.parsing import plain
+from oofstack.core.settings import Model
+from oofstack.core.words import figure
+from oofstack.tuning import harvest
+from oofstack.workspace.checks import checked_settings
+from oofstack.workspace.dvc import repro
+from oofstack.workspace.leaderboard import describe
+from oofstack.workspace.params import add_model, read_settings
+from oofstack.workspace.paths import Paths
+from oofstack.workspace.tuner import Goal, Tuner
+
+DEFAULT_TRIALS = 50
+
+
+def run(
+    paths: Paths,
+    model: str,
+    trials: int | None,
+    timeout: float | None,
+    goal: Goal,
+    keep: int | None,
+) -> None:
+    settings = checked_settings(paths)
+    trained = [name for name, entry in settings.models.items() if not entry.pair]
+    require_choice(model, trained, "base model", "tune")
+    repro(paths, "--quiet", *(["oof"] if goal == "stack" or keep else ["plan"]))
+    tuner = Tuner(paths, settings, model, goal)
+    tuner.search(trials or (None if timeout else DEFAULT_TRIALS), timeout)
+    study, metric = tuner.study, tuner.study.metric
+    about = {"model": model, "goal": goal, "metric": metric.name, "sign": metric.sign}
+    write_json(paths.studies / f"{study.optuna.study_name}.json", about | harvest.history(study))
+
+    chosen, gain = tuner.chosen(keep)
+    against = "the present stack" if goal == "stack" or keep else model
+    if gain is None:
+        print(f"\nNo trial beat {against}, so nothing is added.")
+        return
+    print(
+        f"\nAgainst {against}: {describe(gain)}. The choice was made on these folds, which flatters it."
+    )
+    _add(paths, model, settings.models[model], chosen, metric.name)
+
+
+def _add(paths: Paths, name: str, entry: Model, chosen: Sequence[FrozenTrial], metric: str) -> None:
+    for trial in reversed(chosen):
+        tuned = replace(
+            entry, params=entry.params | trial.user_attrs["params"], search={}, note=None
+        )
+        models, score = read_settings(paths).models, f"{metric} {figure(trial.user_attrs['score'])}"
+        if same := [other for other, each in models.items() if replace(each, note=None) == tuned]:
+            print(f"Trial {trial.number} ({score}) is already in params.yaml, as {same[0]}.")
+            continue
+        names = (
+            f"{name[:50]}_t{trial.number}" + f"_{n}" * (n > 1) for n in range(1, len(models) + 2)
+        )
+        new = next(candidate for candidate in names if candidate not in models)
+        add_model(paths, new, plain(replace(tuned, note=f"tuned from {name}")), after=name)
+        print(f"Added {new} ({score}) to params.yaml. `dvc repro` trains it.")

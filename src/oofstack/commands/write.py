@@ -1,0 +1,16 @@
+"""Write any entry as a submission."""
+
+from pathlib import Path
+
+from oofstack.core.words import figure
+from oofstack.workspace.paths import Paths
+from oofstack.workspace.scoring import finish_of, submission_of, write_csv
+from oofstack.workspace.store import Store
+
+
+def run(paths: Paths, model: str, out: Path | None) -> None:
+    store = Store(paths)
+    finish, score = finish_of(store, model)
+    out = out or paths.reports / f"submission-{model}.csv"
+    write_csv(out, submission_of(store, finish))
+    print(f"{out}: CV {store.problem.metric.name} {figure(score)}")

@@ -1,0 +1,43 @@
+"""Errors that the user can mend. The command line prints them without a traceback."""
+
+import difflib
+import traceback
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+class UserError(Exception):
+    """A fault in the user's files, settings or code, described well enough to mend it."""
+
+
+def listing(items: Iterable[object], most: int = 8) -> str:
+    names = [repr(str(item)) for item in items]
+    rest = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
+
+
+def require_choice(name: object, choices: Collection[str], what: str, where: str) -> None:
+    """Refuse a name that is not among the choices, and offer the nearest one."""
+    if name in list(choices):
+        return
+    by_spelling = {choice.lower(): choice for choice in choices}
+    nearest = difflib.get_close_matches(str(name).lower(), by_spelling, n=1, cutoff=0)
+    hint = f"Did you mean {by_spelling[nearest[0]]!r}?" if nearest else "There is none to choose."
+    others = f" The choices are {listing(choices, 25)}." if 1 < len(choices) <= 25 else ""
+    raise UserError(f"{where}: unknown {what} {name!r}. {hint}{others}")
+
+
+@contextmanager
+def blaming(culprit: str) -> Iterator[None]:
+    """Name what was running when a library or the user's code failed, and the user's own line."""
+    try:
+        yield
+    except UserError as error:
+        raise UserError(f"{culprit}: {error}") from error
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        own = [frame for frame in frames if "competition" in Path(frame.filename).parts[-3:]]
+        place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+        reason = str(error).split("Stack trace:")[0].strip()
+        raise UserError(f"{culprit} failed{place}: {type(error).__name__}: {reason}") from error

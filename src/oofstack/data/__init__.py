@@ -1,0 +1,1 @@
+"""Finding, reading and typing a competition's files, working out its task, and its submission."""

@@ -1,0 +1,136 @@
+"""A competition's files, checked and typed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from oofstack.core.arrays import Array
+from oofstack.core.errors import UserError, listing, require_choice
+from oofstack.core.metrics import Metric
+from oofstack.core.settings import DataSettings
+from oofstack.core.task import Task
+from oofstack.data import ids, labels
+from oofstack.data.limits import LEAST_ROWS
+from oofstack.data.reading import Table
+from oofstack.data.schema import Schema
+from oofstack.data.submission import Layout, prediction_columns, usual_shape
+
+Read = Callable[[str], Table]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    train: pd.DataFrame
+    """Labelled rows, without the targets. Columns that test lacks are here, and are no features."""
+    test: pd.DataFrame
+    tasks: Sequence[Task]
+    ys: Sequence[Array]
+    train_ids: pd.Series
+    test_ids: pd.Series
+    schema: Schema
+    layout: Layout
+    keys: pd.DataFrame
+    """The submission's copied columns, in its order, indexed by their row in test."""
+
+
+def build_dataset(settings: DataSettings, metric: Metric, read: Read) -> Dataset:
+    whole, test = read_train_and_test(settings, read)
+    _check_names(settings, whole, test)
+    train = labels.labelled_rows(whole, settings.target)
+    if len(train.cells) < LEAST_ROWS:
+        raise UserError(
+            f"{train.name} has {len(train.cells)} labelled rows in column "
+            f"{listing(settings.target)}. At least {LEAST_ROWS} are needed."
+        )
+    schema = Schema(dict(settings.types), settings.decimal, settings.dayfirst)
+    if left_out := len(whole.cells) - len(train.cells):
+        schema.notes.append(f"{left_out:,} unlabelled rows of {train.name} are left out")
+    targets = [
+        labels.describe_target(train, name, metric, settings.task, settings.classes, schema)
+        for name in settings.target
+    ]
+    tasks = [Task(target, metric) for target in targets]
+    layout, keys = _layout(
+        settings, tasks, test, read(settings.sample) if settings.sample else None
+    )
+
+    train_ids, test_ids = ids.exact_ids(train, settings.id), ids.exact_ids(test, settings.id)
+    if train_ids.dtype != test_ids.dtype:
+        train_ids, test_ids = train_ids.astype(str), test_ids.astype(str)
+    carried = [name for name in train.cells if name not in settings.target]
+    shared = [name for name in carried if test.has_values(name)]
+    if not set(shared) - {settings.id}:
+        raise UserError(f"{train.name} and {test.name} have no column in common to learn from.")
+    frames = schema.settle([train.only(carried), test.only(shared)])
+    ys = [labels.encode(train, target, schema) for target in targets]
+    return Dataset(frames[0], frames[1], tasks, ys, train_ids, test_ids, schema, layout, keys)
+
+
+def read_train_and_test(settings: DataSettings, read: Read) -> tuple[Table, Table]:
+    train = read(settings.train)
+    if settings.labels:
+        train = _with_labels(train, read(settings.labels).renamed_like(train))
+    return train, read(settings.test).renamed_like(train)
+
+
+def _with_labels(train: Table, answers: Table) -> Table:
+    key = answers.cells.columns[0]
+    require_choice(key, list(train.cells), "column", f"{train.name}, to join {answers.name} on")
+    ids.require_unique(answers, key)
+    added = answers.cells.drop(columns=[name for name in answers.cells if name in train.cells])
+    joined = added.set_axis(answers.text(key)).reindex(train.text(key)).set_axis(train.cells.index)
+    return Table(train.name, pd.concat([train.cells, joined], axis=1), train.separator)
+
+
+def _check_names(settings: DataSettings, train: Table, test: Table) -> None:
+    if not settings.target:
+        raise UserError("data.target: name the column to predict.")
+    named = {"target": settings.target, "withhold": settings.withhold, "types": settings.types}
+    for key, names in named.items():
+        for name in names:
+            require_choice(name, list(train.cells), "column", f"data.{key}, in {train.name}")
+    if settings.id is not None:
+        require_choice(settings.id, list(test.cells), "column", f"data.id, in {test.name}")
+        ids.require_unique(test, settings.id)
+    if settings.id in settings.target:
+        raise UserError(f"data: {settings.id!r} cannot be both the id and a target.")
+
+
+def sample_id(sample: Table, test_id: str | None, targets: Sequence[str]) -> str | None:
+    """The sample's column of ids: the one named like test's, or else its first."""
+    names = list(sample.cells)
+    alike = [name for name in names if name.lower() == (test_id or "").lower()]
+    has_id = len(names) > len(targets) and names[0] not in targets
+    return alike[0] if alike else names[0] if has_id else None
+
+
+def _layout(
+    settings: DataSettings, tasks: Sequence[Task], test: Table, sample: Table | None
+) -> tuple[Layout, pd.DataFrame]:
+    copied: dict[str, str | None] = {settings.id or "id": settings.id}
+    columns, rows, first = None, np.arange(len(test.cells)), 0
+    if sample is not None:
+        key = sample_id(sample, settings.id, settings.target)
+        rows = ids.test_rows_of(sample, key, test, settings.id)
+        copied = {n: n for n in sample.cells if n in test.cells and n not in settings.target}
+        if key is not None:
+            copied[key], first = settings.id, ids.first_row_number(sample, key) or 0
+        columns = [name for name in sample.cells if name not in copied]
+    filled = prediction_columns(tasks, columns, settings.shape or usual_shape(tasks, columns))
+    layout = Layout(
+        [*copied, *filled] if sample is None else list(sample.cells), copied, first, filled
+    )
+    return layout, copied_columns(layout, test).iloc[rows]
+
+
+def copied_columns(layout: Layout, table: Table) -> pd.DataFrame:
+    numbers = np.arange(len(table.cells)) + layout.first_number
+    return pd.DataFrame(
+        {
+            name: table.text(source).array if source in table.cells else numbers
+            for name, source in layout.copied.items()
+        },
+        index=range(len(numbers)),
+    )

@@ -1,0 +1,163 @@
+"""Working out the task from the files and the metric, with a reason for each finding."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from oofstack.core.errors import UserError, listing
+from oofstack.core.metrics import Metric
+from oofstack.core.parsing import parse
+from oofstack.core.settings import DataSettings
+from oofstack.data import ids, labels
+from oofstack.data.dataset import Dataset, Read, build_dataset, read_train_and_test
+from oofstack.data.limits import MOST_CLASSES
+from oofstack.data.locating import locate
+from oofstack.data.reading import Table
+from oofstack.data.submission import class_columns
+
+ID_NAME = re.compile(r"(?i:^id|(?:^|[\W_])id$|^index$|^row|^unnamed: 0$)|[a-z]I[Dd]$")
+TARGET_NAMES = ("target", "label", "y", "class")
+NEGATIVE_WORDS = ("no", "non", "not", "negative", "neg", "false", "absent", "absence")
+
+
+@dataclass
+class Findings:
+    """Settings with their reasons. What the user gave wins over what is found."""
+
+    given: Mapping[str, Any]
+    values: dict[str, Any] = field(default_factory=dict)
+    reasons: dict[str, str] = field(default_factory=dict)
+
+    def record(self, key: str, value: Any, reason: str) -> Any:
+        if self.given.get(key) is not None:
+            value, reason = self.given[key], "as given"
+        self.values[key], self.reasons[key] = value, reason
+        return value
+
+
+def infer_data(
+    files: Sequence[str], metric: Metric, given: Mapping[str, Any], read: Read
+) -> tuple[Findings, Dataset]:
+    found = Findings(given)
+    for role in ("train", "test", "sample"):
+        file = locate(files, role, given.get(role))
+        found.record(role, file, "by its name" if file else "no file is named like one")
+    if answers := locate(files, "labels", given.get("labels")):
+        found.record("labels", answers, "by its name; joined to train by its first column")
+    train, test = read_train_and_test(parse(DataSettings, found.values | {"target": []}), read)
+    sample = read(found.values["sample"]) if found.values["sample"] else None
+
+    key = found.record("id", *(("", "") if given.get("id") else _find_id(test, sample)))
+    asked = [] if sample is None else [name for name in sample.cells if not test.has_values(name)]
+    candidates = [
+        name for name in train.cells if not test.has_values(name) and train.has_values(name)
+    ]
+    found.record(
+        "target", *(("", "") if given.get("target") else _find_targets(train, candidates, asked))
+    )
+    for setting in ("task", "shape", "classes", "decimal", "dayfirst"):
+        if given.get(setting) is not None:
+            found.record(setting, None, "")
+    numbering = [name for name in test.cells if name.startswith("Unnamed: ") and name != key]
+    numbering = [name for name in numbering if name in train.cells and test.cells[name].is_unique]
+    if numbering or given.get("withhold"):
+        found.record("withhold", numbering, "it has no name, and only numbers the rows")
+
+    settings = parse(DataSettings, found.values, "data")
+    if order := _class_order(settings, train, asked, metric):
+        settings = replace(settings, classes=found.record("classes", *order))
+    dataset = build_dataset(settings, metric, read)
+    _record_outcome(found, dataset)
+    return found, dataset
+
+
+def _find_id(test: Table, sample: Table | None) -> tuple[str | None, str]:
+    if sample is None:
+        unique = [
+            name for name in test.cells if ID_NAME.search(name) and test.cells[name].is_unique
+        ]
+        if unique:
+            return unique[0], "named like an id, and unique in test"
+        return None, "no column is named like one, so rows are numbered"
+    by_name = {name.lower(): name for name in test.cells if test.has_values(name)}
+    for name in sample.cells:
+        if name.lower() in by_name:
+            return by_name[name.lower()], "test and the sample both have it"
+    first = sample.cells.columns[0]
+    if sample.cells.shape[1] == 1:
+        return None, "the sample has none, so rows keep their order"
+    wanted = sample.text(first)
+    for name in test.cells:
+        head = test.cells[name].iloc[:100].astype(str)
+        if (
+            head.is_unique
+            and head.isin(wanted).mean() > 0.9
+            and test.text(name).nunique() > 0.9 * len(wanted)
+        ):
+            return name, f"it holds the values of the sample's {first!r}"
+    if ids.first_row_number(sample, first) is None:
+        raise UserError(
+            f"no column of {test.name} holds the ids in {sample.name}'s {first!r}. Give --id."
+        )
+    return None, f"the sample's {first!r} is the row's number"
+
+
+def _find_targets(train: Table, candidates: list[str], asked: list[str]) -> tuple[list[str], str]:
+    if not candidates:
+        raise UserError(
+            f"test has every column of {train.name}, so the target is unclear. Give --target."
+        )
+    by_name = {name.lower(): name for name in candidates}
+    if named := [by_name[name.lower()] for name in asked if name.lower() in by_name]:
+        return named, "in train and the sample, and not in test"
+    if len(candidates) == 1:
+        return candidates, "the only column of train that test lacks"
+    matching = [
+        name
+        for name in candidates
+        if train.text(name).nunique() <= min(len(asked) + 1, MOST_CLASSES)
+        and class_columns(asked, name, labels.find_classes(train, name))
+    ]
+    if len(matching) == 1:
+        return matching, "the sample has a column for each of its classes"
+    if len(plain := [name for name in candidates if name.lower() in TARGET_NAMES]) == 1:
+        return plain, "test lacks it, and it is named like a target"
+    raise UserError(
+        f"the target could be any of {listing(candidates)}, which test lacks. Give --target."
+    )
+
+
+def _class_order(
+    settings: DataSettings, train: Table, asked: list[str], metric: Metric
+) -> tuple[list[str], str] | None:
+    """Which of two words is the positive class, where the metric or the submission has one."""
+    name = settings.target[0]
+    if settings.classes or len(settings.target) > 1 or "binary" not in metric.kinds:
+        return None
+    if name not in train.cells or train.text(name).nunique() > 3:
+        return None
+    classes = labels.find_classes(train, name)
+    if len(classes) != 2 or all(re.fullmatch(r"[-+\d.]+|true|false", c.lower()) for c in classes):
+        return None
+    wanted = [label for label in classes if label.lower() in map(str.lower, asked)]
+    if len(wanted) == 1:
+        return sorted(classes, key=wanted.__contains__), "the sample's column names the last one"
+    order = sorted(classes, key=lambda c: re.split(r"[\W_]", c.lower())[0] not in NEGATIVE_WORDS)
+    return order, "the last is the positive class; swap them if that is wrong"
+
+
+def _record_outcome(found: Findings, dataset: Dataset) -> None:
+    target, metric = dataset.tasks[0].target, dataset.tasks[0].metric
+    if len({task.target.kind for task in dataset.tasks}) == 1:
+        what = f"{len(target.classes)} classes" if target.classes else "a number"
+        found.record("task", target.kind, f"{what}, under {metric.name}")
+    per_class = any(code is not None for _, code in dataset.layout.filled.values())
+    content = {
+        "labels": "a label",
+        "ranking": f"the top {metric.top} labels",
+        "values": "a value",
+        "probabilities": "a probability" if target.classes else "a value",
+    }[metric.takes]
+    shape = "per_class" if per_class else "per_target"
+    found.record("shape", shape, f"{content} in {listing(dataset.layout.filled, 4)}")

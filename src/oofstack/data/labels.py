@@ -1,0 +1,150 @@
+"""A target column as classes or numbers. Labels keep their spelling for the submission."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from oofstack.core.arrays import Array
+from oofstack.core.errors import UserError, listing, require_choice
+from oofstack.core.metrics import Metric
+from oofstack.core.settings import Kind
+from oofstack.core.task import Target
+from oofstack.data import numbers
+from oofstack.data.limits import MOST_CLASSES
+from oofstack.data.reading import Table
+from oofstack.data.schema import Schema
+
+
+def identity(label: str) -> str:
+    """What `1` and `1.0`, or `True` and `TRUE`, have in common."""
+    if label.lower() in ("true", "false"):
+        return label.lower()
+    try:
+        number = float(label)
+    except ValueError:
+        return label
+    padded = label[:1] == "0" and label[1:2].isdigit()
+    return label if padded or not abs(number) < 2**53 else repr(number + 0.0)
+
+
+def _number(label: str) -> float:
+    try:
+        return float(label)
+    except ValueError:
+        return np.nan
+
+
+def is_labelled(table: Table, name: str) -> Array:
+    """A blank is no label. Nor is `NA`, unless the labels are words."""
+    text = table.text(name)
+    missing = numbers.is_missing(text)
+    others = text[~missing].iloc[:1000]
+    are_numbers = len(others) and any(numbers.to_numbers(others, m).notna().all() for m in ".,")
+    return np.asarray(~missing if are_numbers else text != "")
+
+
+def find_classes(table: Table, name: str) -> list[str]:
+    """In order, numbers by value, each under its commonest spelling."""
+    spellings = table.text(name)[is_labelled(table, name)].value_counts().index
+    if len(spellings) > MOST_CLASSES:
+        raise UserError(
+            f"{table.name}, column {name!r}: {len(spellings):,} classes. The limit is "
+            f"{MOST_CLASSES:,}. If the target is an amount, choose a regression metric."
+        )
+    classes = list({identity(label): label for label in reversed(spellings)}.values())
+    if np.isnan([_number(label) for label in classes]).any():
+        return sorted(classes, key=lambda label: (label.lower(), label))
+    return sorted(classes, key=float)
+
+
+def kind_of(table: Table, name: str, metric: Metric) -> Kind:
+    if metric.kinds == ("regression",):
+        return "regression"
+    if "regression" in metric.kinds and table.text(name).nunique() > 3:
+        return "regression"
+    count = len(find_classes(table, name))
+    fitting = [kind for kind in metric.kinds if (kind == "binary") == (count <= 2)]
+    if not fitting:
+        raise UserError(
+            f"{table.name}, column {name!r} has {count} classes, and {metric.name} needs two."
+            + (" Choose f1_macro, f1_micro or f1_weighted." if metric.name == "f1" else "")
+        )
+    return fitting[0]
+
+
+def describe_target(
+    table: Table, name: str, metric: Metric, kind: Kind | None, order: Sequence[str], schema: Schema
+) -> Target:
+    """`table` holds labelled rows only. `order` is the classes' order, if the user gave one."""
+    kind = kind or kind_of(table, name, metric)
+    if kind not in metric.kinds:
+        raise UserError(
+            f"{metric.name} cannot score a {kind} task. Change the metric or data.task."
+        )
+    if kind == "regression":
+        return _regression(table, name, metric, schema)
+    classes = _ordered(find_classes(table, name), order, f"{table.name}, column {name!r}")
+    if (kind == "binary") != (len(classes) == 2):
+        raise UserError(f"data.task is {kind}, but {name!r} has {len(classes)} classes.")
+    levels = np.array([_number(label) for label in classes])
+    if kind == "ordinal" and not (np.diff(levels) > 0).all():
+        if not order:
+            raise UserError(
+                f"{name!r} is ordinal, and the order of {listing(classes)} is unknown. "
+                "Give --classes, or data.classes in params.yaml, from lowest to highest."
+            )
+        levels = np.arange(len(classes), dtype=float)
+    codes = class_codes(table, name, classes)
+    shares = np.bincount(codes, minlength=len(classes)) / len(codes)
+    return Target(
+        name, kind, classes, shares.tolist(), levels.tolist() if kind == "ordinal" else []
+    )
+
+
+def _ordered(classes: list[str], order: Sequence[str], place: str) -> list[str]:
+    if len(classes) < 2:
+        raise UserError(f"{place} has one class only, {classes[0]!r}. There is nothing to learn.")
+    if not order:
+        return classes
+    spelling = {identity(label): label for label in classes}
+    if sorted(map(identity, order)) != sorted(spelling):
+        raise UserError(f"data.classes must list each class of {place} once: {listing(classes)}.")
+    return [spelling[identity(label)] for label in order]
+
+
+def _regression(table: Table, name: str, metric: Metric, schema: Schema) -> Target:
+    y = encode(table, Target(name, "regression"), schema)
+    undefined = {"rmsle": y < 0, "mape": y == 0}.get(metric.name, y != y)
+    if undefined.any():
+        row = int(undefined.argmax())
+        raise UserError(f"{table.place(name, row)}: {metric.name} is undefined for {y[row]:g}.")
+    if np.ptp(y) == 0:
+        raise UserError(f"{table.name}, column {name!r} is {y[0]:g} in every row.")
+    return Target(name, "regression", nonnegative=bool(y.min() >= 0))
+
+
+def class_codes(table: Table, name: str, classes: Sequence[str]) -> Array:
+    code = {identity(label): number for number, label in enumerate(classes)}
+    of_row, spellings = pd.factorize(table.text(name))
+    for at, label in enumerate(spellings):
+        if identity(label) not in code:
+            require_choice(label, classes, "class", table.place(name, int(np.argmax(of_row == at))))
+    return np.asarray(np.array([code[identity(label)] for label in spellings])[of_row])
+
+
+def encode(table: Table, target: Target, schema: Schema) -> Array:
+    if target.classes:
+        codes = class_codes(table, target.name, target.classes)
+        return np.asarray(target.levels)[codes] if target.kind == "ordinal" else codes
+    y: Array = schema.convert(table, target.name, "number").to_numpy(float)
+    if not np.isfinite(y).all():
+        row = int(np.argmin(np.isfinite(y)))
+        value = table.text(target.name).iloc[row]
+        raise UserError(f"{table.place(target.name, row)}: {value!r} is no finite number.")
+    return y
+
+
+def labelled_rows(table: Table, targets: Sequence[str]) -> Table:
+    labelled = np.all([is_labelled(table, name) for name in targets], axis=0)
+    return table if labelled.all() else Table(table.name, table.cells[labelled], table.separator)

@@ -1,0 +1,1 @@
+"""Meta-models, choosing among them, post steps and decision rules."""

@@ -1,0 +1,103 @@
+"""From predictions to labels: thresholds, class weights and ordinal cut points."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from oofstack.core import noise
+from oofstack.core.arrays import Array, all_classes, sample_rows
+from oofstack.core.folds import Structure
+from oofstack.core.task import Task
+
+MOST_CELLS = 100_000
+LEAST_ROWS = 40
+MARGIN = 1.5
+"""A fitted rule must beat the plain one, out of fold, by this many standard errors."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    """The plain rule, which has nothing to fit."""
+
+    task: Task
+
+    def __call__(self, predictions: Array) -> Array:
+        return self.task.decide(predictions)
+
+    def __str__(self) -> str:
+        return "plain"
+
+    def merit(self, y: Array, predictions: Array) -> float:
+        return self.task.metric.sign * self.task.measure(y, self(predictions))
+
+
+@dataclass(frozen=True)
+class CutPoints(Rule):
+    """One cut is a binary target's threshold."""
+
+    cuts: Array
+
+    def __call__(self, predictions: Array) -> Array:
+        return np.searchsorted(self.cuts, predictions[:, 0])
+
+    def __str__(self) -> str:
+        name = "threshold" if len(self.cuts) == 1 else "cut points"
+        return f"{name} {', '.join(f'{cut:.4g}' for cut in self.cuts)}"
+
+
+@dataclass(frozen=True)
+class ClassWeights(Rule):
+    weights: Array
+
+    def __call__(self, predictions: Array) -> Array:
+        return np.asarray((all_classes(predictions) * self.weights).argmax(axis=1))
+
+    def __str__(self) -> str:
+        return f"class weights {', '.join(f'{weight:.3g}' for weight in self.weights[:12])}"
+
+
+def fit_rule(task: Task, y: Array, predictions: Array, structure: Structure) -> Rule:
+    if task.metric.takes != "labels" or len(y) < LEAST_ROWS:
+        return Rule(task)
+    rows = sample_rows(len(y), max(MOST_CELLS // task.target.width, 5000))
+    y, predictions, structure = y[rows], predictions[rows], structure.take(rows)
+    plain = task.decide(predictions)
+    fitted = plain.copy()
+    for fit, held_out in structure.blocks(y, 4).splits():
+        fitted[held_out] = _tuned(task, y[fit], predictions[fit])(predictions[held_out])
+    blocks = noise.blocks_of(structure, len(y))
+    first, second = (noise.estimate(task, y, labels, blocks) for labels in (fitted, plain))
+    gain = first.gain_over(second, task.metric.sign)
+    return _tuned(task, y, predictions) if gain.value > MARGIN * gain.error else Rule(task)
+
+
+def _tuned(task: Task, y: Array, predictions: Array) -> Rule:
+    tune = {"binary": _threshold, "ordinal": _cut_points, "multiclass": _class_weights}
+    return tune[task.target.kind](task, y, predictions)
+
+
+def _smoothed_best(rules: list[Rule], y: Array, predictions: Array) -> Rule:
+    """The score jumps about from one setting to the next, so neighbours are averaged."""
+    merits = np.pad([rule.merit(y, predictions) for rule in rules], 2, "edge")
+    return rules[int(np.convolve(merits, [1, 2, 3, 2, 1], "valid").argmax())]
+
+
+def _threshold(task: Task, y: Array, predictions: Array) -> Rule:
+    low, high = np.quantile(predictions, [0.001, 0.999]).clip(1e-6, 1 - 1e-6)
+    odds = np.geomspace(low / (1 - low), high / (1 - high), 60)
+    return _smoothed_best([CutPoints(task, cut[None]) for cut in odds / (1 + odds)], y, predictions)
+
+
+def _cut_points(task: Task, y: Array, predictions: Array) -> Rule:
+    """Regression shrinks towards the mean. The cuts undo that by a single fitted factor."""
+    halfway, centre = np.convolve(task.target.levels, [0.5, 0.5], "valid"), predictions.mean()
+    factors = np.geomspace(1.2, 0.15, 30)
+    rules: list[Rule] = [CutPoints(task, centre + (halfway - y.mean()) * f) for f in factors]
+    return _smoothed_best(rules, y, predictions)
+
+
+def _class_weights(task: Task, y: Array, predictions: Array) -> Rule:
+    """Rare classes are favoured by a single fitted power of their share."""
+    shares = np.asarray(task.target.shares) / max(task.target.shares)
+    rules: list[Rule] = [ClassWeights(task, shares**-power) for power in np.linspace(-0.3, 1.3, 17)]
+    return _smoothed_best(rules, y, predictions)

@@ -1,0 +1,44 @@
+"""What is saved so that new rows can be scored later."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from oofstack.core.arrays import Array
+from oofstack.core.loop import Bag
+from oofstack.core.rows import AS_READ, Frames
+from oofstack.core.task import by_target
+from oofstack.ensemble.decisions import Rule
+from oofstack.ensemble.meta import meta_frames
+from oofstack.ensemble.post import Post
+
+
+@dataclass(frozen=True)
+class FittedModel:
+    bags: Sequence[Bag]
+    """One for each target."""
+    post: Post
+    feature_sets: Sequence[str]
+    inputs: Sequence[str] = ()
+
+    def predict(self, frames: Frames, inputs: Mapping[str, Array], threads: int) -> Array:
+        views = [{name: frames[name] for name in self.feature_sets}] * len(self.bags)
+        if self.inputs:
+            features = frames[self.feature_sets[0]] if self.feature_sets else None
+            views = meta_frames(self.post.tasks, inputs, features)
+        parts = [bag.predict(view, threads) for bag, view in zip(self.bags, views, strict=True)]
+        return self.post.apply(np.hstack(parts), frames[AS_READ])
+
+
+@dataclass(frozen=True)
+class Finish:
+    """The last steps from the submitted model's predictions to the submission's values."""
+
+    model: str
+    post: Post
+    rules: Sequence[Rule]
+
+    def decide(self, predictions: Array) -> list[Array]:
+        parts = by_target(self.post.tasks, predictions)
+        return [rule(part) for rule, part in zip(self.rules, parts, strict=True)]

@@ -1,0 +1,76 @@
+"""Choosing a step's columns, and adding its results."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import pandas as pd
+from pandas.api import types
+
+from oofstack.core.arrays import sample_rows
+from oofstack.core.errors import require_choice
+from oofstack.core.plugins import as_list
+from oofstack.core.step import Context, Step
+
+MOST_NEW_CELLS = 24_000_000
+"""What one automatic step may add, so that memory stays bounded however long the table is."""
+
+
+class ColumnStep(Step):
+    """A step that works on the columns it is given, or else finds suitable ones."""
+
+    def __init__(self, columns: Any = None) -> None:
+        self.columns = columns
+
+    def choose(
+        self, frame: pd.DataFrame, context: Context, suits: Callable[[pd.Series], bool]
+    ) -> list[str]:
+        if self.columns is None:
+            return [name for name in visible(frame, context) if suits(frame[name])]
+        return named(frame, self.columns)
+
+
+def named(frame: pd.DataFrame, columns: Any) -> list[str]:
+    names = [str(name) for name in as_list(columns)]
+    for name in names:
+        require_choice(name, list(frame), "column", "columns")
+    return names
+
+
+def visible(frame: pd.DataFrame, context: Context) -> list[str]:
+    return [name for name in frame if name not in context.hidden]
+
+
+def room(frame: pd.DataFrame, most: int) -> int:
+    """How many columns a step may add."""
+    return min(most, max(4, MOST_NEW_CELLS // len(frame)))
+
+
+def with_columns(frame: pd.DataFrame, new: Mapping[str, Any]) -> pd.DataFrame:
+    if not new:
+        return frame
+    kept = frame.drop(columns=[name for name in new if name in frame])
+    return pd.concat([kept, pd.DataFrame(new, index=frame.index, copy=False)], axis=1)
+
+
+def is_number(column: pd.Series) -> bool:
+    return bool(types.is_numeric_dtype(column))
+
+
+def is_date(column: pd.Series) -> bool:
+    return bool(types.is_datetime64_any_dtype(column))
+
+
+def is_text(column: pd.Series) -> bool:
+    return not is_number(column) and not is_date(column)
+
+
+def glimpse(column: pd.Series, rows: int = 20_000) -> pd.Series:
+    """Enough filled values to tell what kind of column this is."""
+    return column.iloc[sample_rows(len(column), rows)].dropna()
+
+
+def is_prose(column: pd.Series) -> bool:
+    if not is_text(column):
+        return False
+    values = glimpse(column, 2000).astype(str).drop_duplicates()
+    return len(values) > 30 and bool(values.str.count(r"\s+").mean() >= 4)

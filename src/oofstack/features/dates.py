@@ -1,0 +1,47 @@
+"""The parts of dates and times."""
+
+from collections.abc import Callable
+from itertools import pairwise
+
+import pandas as pd
+
+from oofstack.core.errors import UserError
+from oofstack.core.step import Context
+from oofstack.features.columns import ColumnStep, glimpse, is_date, with_columns
+from oofstack.features.pipeline import days
+
+PARTS: dict[str, Callable[[pd.Series], pd.Series]] = {
+    "year": lambda dates: dates.dt.year,
+    "month": lambda dates: dates.dt.month,
+    "day": lambda dates: dates.dt.day,
+    "weekday": lambda dates: dates.dt.weekday,
+    "day of year": lambda dates: dates.dt.dayofyear,
+    "hour": lambda dates: dates.dt.hour,
+    "minute of day": lambda dates: 60 * dates.dt.hour + dates.dt.minute,
+    "day number": lambda dates: days(dates) // 1,
+}
+MOST_INTERVALS = 10
+
+
+class DateParts(ColumnStep):
+    """Also of an id that is a timestamp, and the days from each date column to the next."""
+
+    def learn(self, frame: pd.DataFrame, context: Context) -> None:
+        names = self.choose(frame, context, is_date)
+        if self.columns is None and context.id in frame and is_date(frame[context.id]):
+            names.append(str(context.id))
+        if wrong := [name for name in names if not is_date(frame[name])]:
+            raise UserError(f"column {wrong[0]!r} holds no dates.")
+        self.parts = [
+            (name, part)
+            for name in names
+            for part, of in PARTS.items()
+            if of(glimpse(frame[name])).nunique() > 1
+        ]
+        self.intervals = list(pairwise(names))[:MOST_INTERVALS]
+
+    def apply(self, frame: pd.DataFrame) -> pd.DataFrame:
+        new = {f"{name} {part}": PARTS[part](frame[name]) for name, part in self.parts}
+        for first, second in self.intervals:
+            new[f"days from {first} to {second}"] = days(frame[second]) - days(frame[first])
+        return with_columns(frame, {name: column.astype("float32") for name, column in new.items()})

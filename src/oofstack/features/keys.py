@@ -1,0 +1,63 @@
+"""Grouping rows by the values of one or more columns, and the target as numbers to average."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from oofstack.core.arrays import Array
+from oofstack.core.step import Labels
+
+MOST_CLASSES = 6
+MIX = np.uint64(0x9E3779B97F4A7C15)
+
+
+def fingerprints(column: pd.Series) -> Array:
+    """A 64-bit number for each value, the same in whichever rows and dtype it comes."""
+    if pd.api.types.is_numeric_dtype(column):
+        values = column.to_numpy(float, na_value=np.nan) + 0.0  # Makes -0.0 into 0.0.
+        return np.asarray(pd.util.hash_array(np.where(np.isnan(values), np.nan, values)))
+    codes, levels = pd.factorize(column)
+    hashes = pd.util.hash_array(np.asarray(levels, object), categorize=False)
+    return np.asarray(np.append(hashes, MIX)[codes])
+
+
+class Keys:
+    """The key of each row of one frame, for any combination of its columns."""
+
+    def __init__(self, frame: pd.DataFrame) -> None:
+        self.frame, self.known = frame, dict[str, Array]()
+
+    def __call__(self, names: Sequence[str]) -> Array:
+        key = np.zeros(len(self.frame), np.uint64)
+        for name in names:
+            column = self.known[name] if name in self.known else fingerprints(self.frame[name])
+            if len(names) <= 3:
+                self.known[name] = column
+            key = key * MIX + column
+        return key
+
+
+class Lookup:
+    """Values by key, with a last row for keys that were never seen."""
+
+    def __init__(self, keys: Array, values: Array, unseen: Array | float) -> None:
+        self.keys = keys
+        self.values = np.concatenate([values, np.broadcast_to(unseen, (1, *values.shape[1:]))])
+        self.values = self.values.astype(np.float32)
+
+    def __call__(self, keys: Array) -> Array:
+        return np.asarray(self.values[pd.Index(self.keys).get_indexer(keys)])
+
+
+def title(names: Sequence[str]) -> str:
+    return " & ".join(names) if len(names) <= 3 else "whole row"
+
+
+def target_columns(labels: Labels) -> tuple[list[str], Array]:
+    """The target itself, or for several classes the indicators of the commonest, with suffixes."""
+    if labels.target.kind != "multiclass":
+        return [""], labels.y[:, None].astype(float)
+    common = np.argsort(-np.bincount(labels.y), kind="stable")[:MOST_CLASSES]
+    suffixes = [f" [{labels.target.classes[code]}]" for code in common]
+    return suffixes, (labels.y[:, None] == common).astype(float)

@@ -1,0 +1,59 @@
+"""The parts of structured strings, such as `B/12/P` or `PC 17599`."""
+
+from collections.abc import Callable
+from functools import partial
+
+import pandas as pd
+
+from oofstack.core.step import Context
+from oofstack.features.columns import ColumnStep, glimpse, is_prose, is_text, room, with_columns
+
+SEPARATORS = r"\s/_\-.,:;|@#"
+LEAST_LEVELS = 20
+
+
+def _piece(values: pd.Series, number: int) -> pd.Series:
+    pattern = rf"^(?:[^{SEPARATORS}]*[{SEPARATORS}]+){{{number}}}([^{SEPARATORS}]+)"
+    return values.str.extract(pattern, expand=False)
+
+
+PARTS: dict[str, Callable[[pd.Series], pd.Series]] = {
+    **{f"part {number + 1}": partial(_piece, number=number) for number in range(4)},
+    "letters": lambda values: values.str.extract(r"^([^\W\d]+)[\s.]*\d", expand=False),
+    "number": lambda values: values.str.extract(r"(\d{1,15})\D*$", expand=False),
+    "length": lambda values: values.str.len().astype(str),
+}
+
+
+class StringParts(ColumnStep):
+    """Keeps the parts that are numbers, or that group the rows more coarsely than the whole."""
+
+    def learn(self, frame: pd.DataFrame, context: Context) -> None:
+        self.parts: list[tuple[str, str, bool]] = []
+        for name in self.choose(frame, context, _is_structured):
+            values = glimpse(frame[name], 5000).astype(str).drop_duplicates()
+            found: list[pd.Series] = []
+            for part, of in PARTS.items():
+                pieces = of(values)
+                filled = pieces.dropna()
+                is_number = bool(filled.str.fullmatch(r"\d{1,15}").all())
+                coarser = filled.nunique() <= 0.6 * len(values)
+                common = len(filled) >= (0.2 if part == "letters" else 0.7) * len(values)
+                is_new = not any(map(pieces.equals, found))
+                if common and is_new and filled.nunique() > 1 and (is_number or coarser):
+                    found.append(pieces)
+                    self.parts.append((name, part, is_number))
+        self.parts = self.parts[: room(frame, 60)]
+
+    def apply(self, frame: pd.DataFrame) -> pd.DataFrame:
+        new = {}
+        for name, part, is_number in self.parts:
+            codes, values = pd.factorize(frame[name])
+            pieces = PARTS[part](pd.Series(values).astype(str))
+            pieces = pd.to_numeric(pieces, errors="coerce") if is_number else pieces
+            new[f"{name} {part}"] = pieces.reindex(codes).set_axis(frame.index)
+        return with_columns(frame, new)
+
+
+def _is_structured(column: pd.Series) -> bool:
+    return is_text(column) and glimpse(column).nunique() >= LEAST_LEVELS and not is_prose(column)

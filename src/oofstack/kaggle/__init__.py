@@ -1,0 +1,1 @@
+"""Kaggle, through its official client: downloads, uploads, and the log of submissions."""

@@ -1,0 +1,124 @@
+"""Meta-models that give each input one weight."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from oofstack.core import scores
+from oofstack.core.arrays import Array, indicators, sample_rows, to_margins, to_probabilities
+from oofstack.core.learner import Fold, Learner
+
+# Weights settle long before this many predictions, and more only cost time.
+MOST_CELLS = 10_000_000
+
+
+class Mean(Learner):
+    """The inputs' mean, with their hand weights if they have any."""
+
+    def fit(self, fold: Fold) -> None:
+        self.names, self.target = list(fold.inputs), fold.target
+        hand = np.array(list(fold.inputs.values()), float)
+        self.shares = hand / hand.sum()
+        most = max(MOST_CELLS // (len(hand) * fold.target.width), 5000)
+        part = fold.fit.take(sample_rows(len(fold.fit.y), most, fold.seed))
+        self.learn(self.inputs(part.x), part.y, fold)
+
+    def learn(self, inputs: Array, y: Array, fold: Fold) -> None:
+        """Set `shares` from the inputs, shaped (models, rows, width)."""
+
+    def inputs(self, x: pd.DataFrame) -> Array:
+        count, width = len(self.names), self.target.width
+        columns = x.iloc[:, : count * width].to_numpy(float).T
+        return np.ascontiguousarray(columns.reshape(count, width, len(x)).transpose(0, 2, 1))
+
+    def predict(self, x: pd.DataFrame) -> Array:
+        return np.tensordot(self.shares, self.inputs(x), 1)
+
+    def weights(self) -> dict[str, float]:
+        shares = self.shares / (self.shares.sum() or 1)
+        return dict(zip(self.names, shares.tolist(), strict=True))
+
+    def parameter_names(self) -> Sequence[str]:
+        return ()
+
+
+class Greedy(Mean):
+    """Adds, again and again, whichever input most improves the mean (Caruana et al., 2004)."""
+
+    defaults = {"steps": 30}
+
+    def learn(self, inputs: Array, y: Array, fold: Fold) -> None:
+        if self.target.kind == "multiclass":
+            parts = inputs[:, np.arange(len(y)), y]
+        elif self.target.kind == "binary":
+            parts = np.where(y == 1, inputs[..., 0], 1 - inputs[..., 0])
+        else:
+            parts = (inputs[..., 0] - y) / y.std()
+        parts = parts.astype(np.float32)
+        total, counts = np.full(len(y), 1e-12, np.float32), np.zeros(len(parts))
+        loss = np.abs if fold.loss == "absolute" else np.square
+        sign, loss = (-1, np.log) if self.target.has_probabilities else (1, loss)
+        for _ in range(self.params["steps"]):
+            best = np.argmin([sign * loss(total + part).sum(dtype=float) for part in parts])
+            total += parts[best]
+            counts[best] += 1
+        self.shares = counts / counts.sum()
+
+
+class Weighted(Mean):
+    """Non-negative weights on logits or values, pulled towards equal where the rows are few."""
+
+    library = "scipy.optimize"
+    defaults = {"pull": 3.0}
+
+    def inputs(self, x: pd.DataFrame) -> Array:
+        inputs = super().inputs(x)
+        return to_margins(inputs) if self.target.has_probabilities else inputs
+
+    def learn(self, inputs: Array, y: Array, fold: Fold) -> None:
+        from scipy.optimize import minimize
+
+        count, rows, width = inputs.shape
+        equal, wanted = self.shares, indicators(y, width).astype(float)
+        self.centre, self.unit = 0.0, 1.0
+        if not self.target.has_probabilities:
+            # In units of the typical error, the loss is a log-likelihood, as it is for classes.
+            errors = np.tensordot(equal, inputs, 1)[:, 0] - y
+            size = np.abs(errors).mean() if fold.loss == "absolute" else errors.std()
+            self.centre, self.unit = y.mean(), size or 1.0
+            wanted = (y[:, None] - self.centre) / self.unit
+        table = ((inputs - self.centre) / self.unit).reshape(count, -1)
+        pull = self.params["pull"] * count / rows
+
+        def objective(point: Array) -> tuple[float, Array]:
+            shares, bias = point[:count], point[count:]
+            loss, slope = self._loss((shares @ table).reshape(rows, width) + bias, wanted, y, fold)
+            away = np.append(shares - equal, bias)
+            gradient = np.append(table @ slope.ravel(), slope.sum(axis=0)) / rows
+            return loss + pull * away @ away / 2, gradient + pull * away
+
+        start, bounds = (
+            np.append(equal, np.zeros(width)),
+            [(0, None)] * count + [(None, None)] * width,
+        )
+        options = {"maxiter": 100, "ftol": 1e-9}
+        found = minimize(
+            objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+        )
+        self.shares, self.bias = found.x[:count], found.x[count:]
+
+    def _loss(self, blend: Array, wanted: Array, y: Array, fold: Fold) -> tuple[float, Array]:
+        """The mean loss, and its slope for each prediction."""
+        if self.target.has_probabilities:
+            probabilities = to_probabilities(blend)
+            return scores.logloss(y, probabilities), probabilities - wanted
+        errors = blend - wanted
+        if fold.loss == "absolute":
+            smooth = np.sqrt(errors**2 + 0.001)
+            return float(smooth.mean()), errors / smooth
+        return float(np.mean(errors**2) / 2), errors
+
+    def predict(self, x: pd.DataFrame) -> Array:
+        blend = np.tensordot(self.shares, self.inputs(x) - self.centre, 1) + self.bias * self.unit
+        return to_probabilities(blend) if self.target.has_probabilities else blend + self.centre

@@ -1,0 +1,122 @@
+"""A scikit-learn estimator as a learner."""
+
+import warnings
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from oofstack.core.arrays import Array, sample_rows, to_probabilities
+from oofstack.core.errors import UserError
+from oofstack.core.learner import Fold, Learner, Part
+from oofstack.core.plugins import parameters
+from oofstack.learners.encoding import Dense, Levels, is_category
+
+Encoder = Callable[[pd.DataFrame], Array]
+
+
+class Estimator(Learner):
+    """Subclasses give `kinds`, and may change the encoding or the settings."""
+
+    library = "sklearn.base"
+    own_parameters: tuple[str, ...] = ("max_rows",)
+    """Parameters of ours, which the estimator never sees."""
+    standardises_target = False
+
+    def kinds(self) -> tuple[Any, Any]:
+        """The classifier and the regressor."""
+        raise NotImplementedError
+
+    def encoder(self, fold: Fold) -> Encoder:
+        return Dense(fold.fit.x)
+
+    def build(self, fold: Fold, **settings: Any) -> Any:
+        """`settings` are proposals: the user's parameters win, and unknown ones are dropped."""
+        kind = self.kinds()[not fold.target.has_probabilities]
+        proposed = {"random_state": fold.seed, **settings, **self.params}
+        return kind(**{name: proposed[name] for name in parameters(kind) if name in proposed})
+
+    def fit(self, fold: Fold) -> None:
+        rows = len(fold.fit.y)
+        part = fold.fit.take(sample_rows(rows, self.params.get("max_rows") or rows, fold.seed))
+        self.target, self.encode, self.model = fold.target, self.encoder(fold), self.build(fold)
+        self.centre, self.spread = 0.0, 1.0
+        y = part.y
+        if fold.target.has_probabilities:
+            self.classes, y = np.unique(y, return_inverse=True)
+        elif self.standardises_target:
+            self.centre, self.spread = y.mean(), y.std() or 1.0
+            y = (y - self.centre) / self.spread
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            self.train(self.encode(part.x), y, part, fold)
+
+    def train(self, matrix: Array, y: Array, part: Part, fold: Fold) -> None:
+        if part.weight is None:
+            self.model.fit(matrix, y)
+        elif "sample_weight" in parameters(self.model.fit):
+            self.model.fit(matrix, y, sample_weight=part.weight)
+        else:
+            raise UserError(f"{type(self.model).__name__} cannot weigh rows.")
+
+    def probabilities(self, matrix: Array) -> Array:
+        """A column for each class that the fit rows had."""
+        if hasattr(self.model, "predict_proba"):
+            return np.asarray(self.model.predict_proba(matrix))
+        if not hasattr(self.model, "decision_function"):
+            raise UserError(f"{type(self.model).__name__} gives no class probabilities.")
+        margins = self.model.decision_function(matrix).reshape(len(matrix), -1)
+        return to_probabilities(
+            np.hstack([0 * margins, margins]) if margins.shape[1] == 1 else margins
+        )
+
+    def predict(self, x: pd.DataFrame) -> Array:
+        if not self.target.has_probabilities:
+            return np.asarray(self.model.predict(self.encode(x)) * self.spread + self.centre)
+        every_class = np.zeros((len(x), len(self.target.classes)))
+        every_class[:, self.classes] = self.probabilities(self.encode(x))
+        return every_class
+
+    def parameter_names(self) -> Sequence[str] | None:
+        return [*self.own_parameters, *(name for kind in self.kinds() for name in parameters(kind))]
+
+
+class Filled:
+    """Numbers unscaled and with blanks filled, and categories one-hot."""
+
+    def __init__(self, x: pd.DataFrame) -> None:
+        self.levels = {name: Levels(x[name], 40) for name in x if is_category(x[name])}
+        self.medians = x.drop(columns=list(self.levels)).median().fillna(0)
+
+    def __call__(self, x: pd.DataFrame) -> Array:
+        numbers = x[self.medians.index].to_numpy(float)
+        parts = [np.where(np.isnan(numbers), self.medians.to_numpy(float), numbers)]
+        parts += [
+            code(x[name])[:, None] == np.arange(code.count) for name, code in self.levels.items()
+        ]
+        return np.hstack(parts)
+
+
+class Imported(Estimator):
+    """Any estimator class, or a function that returns an estimator, by its import path."""
+
+    def __init__(self, kind: Callable[..., Any], /, **params: Any) -> None:
+        self.kind, self.params = kind, params
+
+    def encoder(self, fold: Fold) -> Encoder:
+        return Filled(fold.fit.x)
+
+    def build(self, fold: Fold, **settings: Any) -> Any:
+        model = self.kind(**self.params)
+        if not fold.target.has_probabilities and hasattr(model, "predict_proba"):
+            raise UserError(f"{type(model).__name__} is a classifier, and the target is a number.")
+        present = model.get_params() if hasattr(model, "get_params") else {}
+        unseeded = [
+            n for n, value in present.items() if n.endswith("random_state") and value is None
+        ]
+        return model.set_params(**dict.fromkeys(unseeded, fold.seed)) if unseeded else model
+
+    def parameter_names(self) -> Sequence[str] | None:
+        names = parameters(self.kind)
+        return None if {"kwargs", "params"} & set(names) else names

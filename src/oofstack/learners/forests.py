@@ -1,0 +1,73 @@
+"""Random forest and extra trees."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from oofstack.core.arrays import Array
+from oofstack.core.learner import Fold
+from oofstack.learners.encoding import Ordinal
+from oofstack.learners.estimator import Encoder, Estimator
+
+# A tree stores a value per class in each node, and a forest for every fold is saved.
+MOST_LEAF_VALUES = 10_000
+
+
+class _Complete(Ordinal):
+    """Blanks go below every value, which trees split on faster than on NaN."""
+
+    def __init__(self, x: pd.DataFrame) -> None:
+        super().__init__(x)
+        matrix = super().__call__(x)
+        low, high = np.fmin.reduce(matrix), np.fmax.reduce(matrix)
+        self.below = np.nan_to_num(low - 0.2 * (high - low) - 1e-3)
+
+    def __call__(self, x: pd.DataFrame) -> Array:
+        matrix = super().__call__(x)
+        np.copyto(matrix, self.below, where=np.isnan(matrix))
+        return matrix
+
+
+class RandomForest(Estimator):
+    library = "sklearn.ensemble"
+    defaults = {
+        "n_estimators": 200,
+        "min_samples_leaf": 3,
+        "max_features": 0.33,
+        "max_rows": 200_000,
+    }
+    space = {
+        "min_samples_leaf": {"low": 1, "high": 30, "log": True},
+        "max_features": {"low": 0.1, "high": 1.0},
+    }
+
+    def kinds(self) -> tuple[Any, Any]:
+        from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+
+        return RandomForestClassifier, RandomForestRegressor
+
+    def encoder(self, fold: Fold) -> Encoder:
+        self.names = list(fold.fit.x)
+        return _Complete(fold.fit.x)
+
+    def build(self, fold: Fold, **settings: Any) -> Any:
+        leaves = max(MOST_LEAF_VALUES // fold.target.width, 500)
+        bound = leaves if len(fold.fit.y) > 4 * leaves else None
+        return super().build(fold, max_leaf_nodes=bound, n_jobs=fold.threads)
+
+    def fit(self, fold: Fold) -> None:
+        super().fit(fold)
+        self.model.n_jobs = 1  # Threads would add up the trees in no fixed order.
+
+    def importance(self) -> dict[str, float]:
+        return dict(zip(self.names, self.model.feature_importances_.tolist(), strict=True))
+
+
+class ExtraTrees(RandomForest):
+    defaults = RandomForest.defaults | {"min_samples_leaf": 2, "max_features": 0.5}
+
+    def kinds(self) -> tuple[Any, Any]:
+        from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor
+
+        return ExtraTreesClassifier, ExtraTreesRegressor

@@ -1,0 +1,36 @@
+"""K-nearest neighbours."""
+
+from typing import Any
+
+from oofstack.core.arrays import Array
+from oofstack.core.learner import Fold, Part
+from oofstack.learners.estimator import Estimator
+
+
+class Neighbours(Estimator):
+    library = "sklearn.neighbors"
+    # Each prediction looks at every kept row.
+    defaults = {"n_neighbors": 15, "weights": "uniform", "algorithm": "brute", "max_rows": 20_000}
+    space = {
+        "n_neighbors": {"low": 3, "high": 200, "log": True},
+        "weights": ["uniform", "distance"],
+    }
+
+    def kinds(self) -> tuple[Any, Any]:
+        from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+
+        return KNeighborsClassifier, KNeighborsRegressor
+
+    def train(self, matrix: Array, y: Array, part: Part, fold: Fold) -> None:
+        self.model.n_neighbors = min(self.model.n_neighbors, len(y))
+        super().train(matrix, y, part, fold)
+
+    def probabilities(self, matrix: Array) -> Array:
+        from threadpoolctl import threadpool_limits
+
+        with threadpool_limits(1):  # Threads would break ties between neighbours differently.
+            shares = super().probabilities(matrix)
+        # No class is impossible just because no neighbour has it.
+        return shares + 0.5 / (self.model.n_neighbors * shares.shape[1]) * (
+            1 - shares * shares.shape[1]
+        )

@@ -1,0 +1,155 @@
+"""A neural network made for tables: numbers enter as ramps, and weights are averaged as it trains."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from oofstack.core import scores
+from oofstack.core.arrays import Array, indicators, to_probabilities
+from oofstack.core.learner import Fold, Learner, Part
+from oofstack.learners.encoding import Dense
+from oofstack.learners.rounds import train_rounds
+
+STEPS_PER_ROUND = (12, 100)
+
+
+class Layers:
+    """ReLU layers whose weights and biases are views of one vector, which Adam updates at once."""
+
+    def __init__(self, sizes: Sequence[int], vector: Array | None = None) -> None:
+        counts = [(inputs + 1) * outputs for inputs, outputs in pairwise(sizes)]
+        self.vector = np.zeros(sum(counts), np.float32) if vector is None else vector
+        pieces = np.split(self.vector, np.cumsum(counts)[:-1])
+        tables = [piece.reshape(-1, width) for piece, width in zip(pieces, sizes[1:], strict=True)]
+        self.weights, self.biases = [t[:-1] for t in tables], [t[-1] for t in tables]
+
+    def forward(self, x: Array) -> list[Array]:
+        """The input, each hidden layer's activations, and the output."""
+        layers = [x]
+        for weights, biases in zip(self.weights, self.biases, strict=True):
+            layers.append(layers[-1] @ weights)
+            layers[-1] += biases
+            if weights is not self.weights[-1]:
+                np.maximum(layers[-1], 0, out=layers[-1])
+        return layers
+
+    def backward(self, layers: list[Array], error: Array, gradient: "Layers") -> None:
+        for depth in reversed(range(len(self.weights))):
+            np.matmul(layers[depth].T, error, out=gradient.weights[depth])
+            gradient.biases[depth][:] = np.ones(len(error), np.float32) @ error
+            if depth:
+                error = np.dot(error, self.weights[depth].T)
+                error *= layers[depth] > 0
+
+
+class Network(Learner):
+    stops_early = True
+    defaults = {
+        "layers": [128, 64],
+        "pieces": 8,
+        "learning_rate": 0.003,
+        "weight_decay": 0.1,
+        "noise": 0.0,
+        "rounds": 100,
+        "patience": 5,
+    }
+    space = {
+        "pieces": [0, 4, 8, 16],
+        "learning_rate": {"low": 0.0005, "high": 0.01, "log": True},
+        "weight_decay": {"low": 0.01, "high": 3.0, "log": True},
+        "noise": {"low": 0.0, "high": 0.5},
+    }
+
+    def fit(self, fold: Fold) -> None:
+        self.has_probabilities, self.loss = fold.target.has_probabilities, fold.loss
+        self.encode = Dense(fold.fit.x, self.params["pieces"])
+        y = fold.fit.y
+        self.centre, self.spread = (0.0, 1.0) if self.has_probabilities else (y.mean(), y.std())
+        x = self._matrix(fold.fit.x)
+        self.sizes = [x.shape[1], *self.params["layers"], fold.target.width]
+        self.snapshots: list[Array] = []
+        rounds = self._train(x, fold)
+        stop_x = x[:0] if fold.stop is None else self._matrix(fold.stop.x)
+        self.curve = train_rounds(
+            fold,
+            self.params,
+            lambda: self.snapshots.append(next(rounds)),
+            lambda: self._loss(stop_x, fold.stop or fold.fit),
+        )
+
+    def _matrix(self, x: pd.DataFrame) -> Array:
+        """Encoded piece by piece, as the encoder's scratch space is several times its result."""
+        return np.vstack([self.encode(x.iloc[at : at + 20_000]) for at in range(0, len(x), 20_000)])
+
+    def _train(self, x: Array, fold: Fold) -> Iterator[Array]:
+        """AdamW. Yields a running average of the weights after each round."""
+        random, rate = np.random.default_rng(fold.seed), self.params["learning_rate"]
+        wanted = indicators(fold.fit.y, fold.target.width)
+        wanted = ((wanted - self.centre) / self.spread).astype(np.float32)
+        weight = None if fold.fit.weight is None else fold.fit.weight / fold.fit.weight.mean()
+        net, gradient = self._initial(random, wanted), Layers(self.sizes)
+        mean, square, average = (np.zeros_like(net.vector) for _ in range(3))
+        size = int(np.clip(2 ** round(np.log2(len(x) / 40)), 32, 512))
+        steps = int(np.clip(len(x) // size // 2, *STEPS_PER_ROUND))
+        jitter = self.params["noise"] * random.standard_normal((8 * size, x.shape[1]), np.float32)
+        for step, rows in enumerate(_batches(len(x), size, random), start=1):
+            batch = x[rows]
+            if self.params["noise"]:
+                batch += jitter[random.integers(7 * size) :][: len(rows)]
+            layers = net.forward(batch)
+            error = self._error(layers[-1], wanted[rows]) / len(rows)
+            if weight is not None:
+                error *= weight[rows, None]
+            net.backward(layers, error, gradient)
+            # The constants keep idle units' moments clear of subnormal floats, which are slow.
+            mean += 0.1 * (gradient.vector + 1e-20 - mean)
+            square += 0.01 * (gradient.vector**2 + 1e-14 - square)
+            pace = rate * (1 - 0.99**step) ** 0.5 / (1 - 0.9**step)
+            net.vector *= 1 - rate * self.params["weight_decay"]
+            net.vector -= pace * mean / np.sqrt(square)
+            if step % 2 == 0:
+                average += max(8 / (step + 6), 0.002) * (net.vector - average)
+            if step % steps == 0:
+                yield average.copy()
+
+    def _initial(self, random: np.random.Generator, wanted: Array) -> Layers:
+        net = Layers(self.sizes)
+        for weights in net.weights:
+            weights[:] = random.standard_normal(weights.shape) * (0.5 / len(weights)) ** 0.5
+        if self.has_probabilities:
+            shares = wanted.mean(axis=0).clip(1e-4, 1 - 1e-4)
+            net.biases[-1][:] = np.log(shares / (1 - shares) if len(shares) == 1 else shares)
+        return net
+
+    def _error(self, output: Array, wanted: Array) -> Array:
+        if self.has_probabilities:
+            return np.asarray(to_probabilities(output) - wanted)
+        return np.tanh(20 * (output - wanted)) if self.loss == "absolute" else output - wanted
+
+    def _loss(self, x: Array, part: Part) -> float:
+        guess = self._output(x, self.snapshots[-1])
+        if self.has_probabilities:
+            return scores.logloss(part.y, guess)
+        return (scores.mae if self.loss == "absolute" else scores.mse)(part.y, guess[:, 0])
+
+    def _output(self, x: Array, vector: Array) -> Array:
+        output = Layers(self.sizes, vector).forward(x)[-1].astype(float)
+        return (
+            to_probabilities(output)
+            if self.has_probabilities
+            else output * self.spread + self.centre
+        )
+
+    def predict(self, x: pd.DataFrame) -> Array:
+        return self._output(self._matrix(x), self.snapshots[(self.rounds or 0) - 1])
+
+    def parameter_names(self) -> Sequence[str]:
+        return ()
+
+
+def _batches(rows: int, size: int, random: np.random.Generator) -> Iterator[Array]:
+    while True:
+        order = random.permutation(rows)
+        yield from (order[at : at + size] for at in range(0, max(rows - size, 0) + 1, size))

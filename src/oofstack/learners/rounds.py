@@ -1,0 +1,31 @@
+"""What learners that train round by round share."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from oofstack.core.learner import Fold
+
+ROUND_DEFAULTS = {"rounds": 5000, "patience": 40}
+
+
+def library_params(params: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in params.items() if name not in ROUND_DEFAULTS}
+
+
+def train_rounds(
+    fold: Fold, params: Mapping[str, Any], step: Callable[[], object], loss: Callable[[], float]
+) -> list[float]:
+    """Step until the loss on the stopping rows has long stopped falling, and return its curve.
+
+    Going on past the low point leaves room for the other folds to choose a later round.
+    """
+    curve: list[float] = []
+    best = 0
+    for number in range(fold.rounds or params["rounds"]):
+        step()
+        if fold.stop is not None:
+            curve.append(float(loss()))
+            best = number if curve[-1] < curve[best] else best
+            if number - best > params["patience"] + 0.1 * best:
+                break
+    return curve

@@ -1,0 +1,1 @@
+"""reports/index.html: one file that works offline."""

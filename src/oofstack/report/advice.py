@@ -1,0 +1,45 @@
+"""What to do next, from what the report found."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from oofstack.core.errors import listing
+from oofstack.core.noise import Estimate
+from oofstack.report.audit import Predictor, Shift
+
+
+def warnings(
+    summary: Mapping[str, Any], shift: Shift, predictors: Sequence[Predictor]
+) -> Iterator[str]:
+    for each in [each for each in predictors if each.flagged][:5]:
+        yield (
+            f"Possible leak: {each.column!r} alone predicts {each.target!r} with {each.measure} "
+            f"{each.strength:.3f}. If it is not known before the outcome, add it to data.withhold."
+        )
+    if shift.flagged:
+        behind = [name for name, share in shift.columns.items() if share > 0.1] or list(
+            shift.columns
+        )
+        yield (
+            f"Train and test differ (adversarial AUC {shift.auc:.2f}), most of all in "
+            f"{listing(behind[:3])}. Make the folds mimic that split, or drop the column."
+        )
+    if unverified := [row["name"] for row in summary["models"] if not row["folds_verified"]]:
+        yield f"The folds of {listing(unverified)} are not verified, so the CV score may flatter."
+    if summary["sign"] * (summary["estimate"]["value"] - summary["baseline"]) <= 0:
+        yield "The submitted model does no better than a constant. Check the target and the metric."
+
+
+def suggestions(summary: Mapping[str, Any], studies: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+    gain, best = Estimate(**summary["gain"]), summary["best_single"]["name"]
+    if not (gain.beyond_noise and gain.value > 0):
+        yield f"The stack is not clearly ahead of {best}. New features will gain more than new models."
+    bases = [row for row in summary["models"] if not row["is_meta"]]
+    if idle := [
+        row["name"] for row in bases if row["weight"] is not None and row["weight"] < 0.005
+    ]:
+        yield f"The stack does not use {listing(idle)}. Removing a model trains nothing again."
+    if studies:
+        yield "Tuned models were chosen on these folds, so their CV scores flatter a little."
+    elif trained := [row["name"] for row in bases if row["learner"] != "outside"]:
+        yield f"Tune the strongest model: make tune MODEL={trained[0]}"

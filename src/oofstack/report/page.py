@@ -1,0 +1,110 @@
+"""Putting the report together."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from oofstack.core.arrays import Array
+from oofstack.core.noise import Estimate
+from oofstack.core.pair import Manifest, Pair, mean_shares
+from oofstack.core.problem import Problem
+from oofstack.core.words import duration, figure
+from oofstack.kaggle.log import Entry
+from oofstack.report import advice, audit, charts, history, members, predictions
+
+MOST_TARGETS = 8
+
+
+@dataclass(frozen=True)
+class Material:
+    title: str
+    summary: Mapping[str, Any]
+    problem: Problem
+    pairs: Mapping[str, Pair]
+    manifests: Mapping[str, Manifest]
+    decisions: Sequence[Array]
+    """The submitted model's, for the covered rows, by target."""
+    train: pd.DataFrame
+    test: pd.DataFrame
+    ids: pd.Series
+    data_notes: Sequence[str]
+    notes: Mapping[str, Any]
+    seconds: Mapping[str, float]
+    studies: Sequence[Mapping[str, Any]]
+    submissions: Sequence[Entry]
+    worst_rows: int
+
+
+def render(material: Material) -> str:
+    summary, train, test = material.summary, material.train, material.test
+    shift, predictors = (
+        audit.find_shift(train, test),
+        audit.find_predictors(train, material.problem),
+    )
+    importance = mean_shares([manifest.importance for manifest in material.manifests.values()])
+    environment = Environment(
+        loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
+    )
+    environment.filters |= {"figure": figure, "duration": duration, "share": "{:.1%}".format}
+    return environment.get_template("page.html").render(
+        m=material,
+        summary=summary,
+        estimate=Estimate(**summary["estimate"]),
+        gain=Estimate(**summary["gain"]),
+        warnings=list(advice.warnings(summary, shift, predictors)),
+        suggestions=list(advice.suggestions(summary, material.studies)),
+        shift=shift,
+        predictors=predictors[:10],
+        duplicates=audit.duplicates(train, test, material.problem.ys[0]),
+        gaps=audit.gaps(train, test),
+        importance=[charts.bars("Feature importance", importance, "mean share of the trees' gain")]
+        * bool(importance),
+        targets=_targets(material, [name for name in importance if name in train] or list(train)),
+        tuning=[chart for study in material.studies for chart in history.study_charts(study)],
+        submitted=history.submission_charts(material.submissions),
+        plotly=(files("plotly") / "package_data/plotly.min.js").read_text("utf-8"),
+        **_models(material),
+    )
+
+
+def _models(material: Material) -> dict[str, Any]:
+    weights = {
+        row["name"]: row["weight"] or 0 for row in material.summary["models"] if not row["is_meta"]
+    }
+    names, oofs = list(weights), {name: material.pairs[name].oof for name in weights}
+    correlation = members.error_correlation(material.problem, oofs)
+    others = np.nan_to_num(correlation, nan=-1) - 3 * np.eye(len(names))
+    several = len(names) > 1
+    return {
+        "closest": {
+            n: (names[row.argmax()], row.max())
+            for n, row in zip(names, others, strict=True)
+            if several
+        },
+        "without": members.loss_without(material.problem, oofs, weights),
+        "correlation": [
+            charts.heatmap("Correlation of the models' errors", correlation, names, "%{z:.3f}")
+        ]
+        * several,
+    }
+
+
+def _targets(material: Material, columns: list[str]) -> list[dict[str, Any]]:
+    problem, covered = material.problem, material.problem.folds.covered
+    pairs = material.pairs[material.summary["submitted"]].by_target(problem.tasks)
+    rows = pd.concat([material.ids, material.train[columns[:8]]], axis=1).iloc[covered]
+    parts = list(zip(problem.tasks, problem.meta.ys, pairs, material.decisions, strict=True))
+    return [
+        {
+            "name": task.target.name,
+            "score": task.measure(y, decided),
+            "charts": predictions.prediction_charts(task, y, pair.oof[covered], pair.test, decided),
+            "worst": predictions.worst_rows(task, y, pair.oof[covered], rows, material.worst_rows),
+        }
+        for task, y, pair, decided in parts[:MOST_TARGETS]
+    ]

@@ -1,0 +1,1 @@
+"""One thin file per DVC stage: read, call, write. Each has a `run(paths, *names)`."""

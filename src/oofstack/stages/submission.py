@@ -1,0 +1,13 @@
+"""Write the chosen model's test predictions in the sample's shape and order."""
+
+from oofstack.workspace.paths import Paths
+from oofstack.workspace.scoring import finish_of, submission_of, write_csv
+from oofstack.workspace.store import Store
+
+
+def run(paths: Paths) -> None:
+    store = Store(paths)
+    finish, _ = finish_of(store, None)
+    submission = submission_of(store, finish)
+    write_csv(paths.submission, submission)
+    print(f"{paths.relative(paths.submission)}: {len(submission):,} rows from {finish.model}")

@@ -1,0 +1,1 @@
+"""Tuning one base model with Optuna."""

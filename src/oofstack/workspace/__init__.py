@@ -1,0 +1,1 @@
+"""A competition's folder: its paths, settings, specs and stored results."""

@@ -1,0 +1,26 @@
+"""Opening the workers that `run:` asks for."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+
+from oofstack.core import machine
+from oofstack.core.cluster import dask_cluster
+from oofstack.core.job import Job
+from oofstack.core.settings import RunSettings
+from oofstack.core.workers import Workers, local_processes
+from oofstack.workspace.paths import Paths
+
+
+def open_workers(
+    paths: Paths, run: RunSettings, jobs: Sequence[Job], units: int
+) -> AbstractContextManager[Workers]:
+    """`units` is the most that could run at once."""
+    if run.scheduler:
+        files = (file.relative_to(paths.src) for file in paths.src.rglob("*.py"))
+        sources = {
+            f.as_posix(): (paths.src / f).read_bytes() for f in files if f.parts[0] != "oofstack"
+        }
+        return dask_cluster(jobs, run.scheduler, sources)
+    if run.workers == "auto":
+        return local_processes(jobs, machine.affordable_workers(jobs, units), machine.cores())
+    return local_processes(jobs, min(run.workers, units), machine.cores())

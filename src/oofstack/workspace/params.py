@@ -1,0 +1,95 @@
+"""Reading params.yaml, and adding a model to it with the user's comments and layout intact."""
+
+import io
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from ruamel.yaml import YAML, YAMLError
+
+from oofstack.core.errors import UserError
+from oofstack.core.files import write_bytes
+from oofstack.core.parsing import parse
+from oofstack.core.settings import RunSettings, Settings
+from oofstack.workspace.paths import Paths
+
+
+def load_yaml(content: bytes | str) -> Any:
+    """YAML 1.2, as DVC reads it: `1e-3` is a number and `no` is a word."""
+    return YAML(typ="safe").load(content)
+
+
+def dump_yaml(value: Any, one_line: bool = False) -> str:
+    yaml, text = YAML(typ="safe"), io.StringIO()
+    yaml.default_flow_style, yaml.width = True if one_line else None, 10**6
+    yaml.representer.sort_base_mapping_type_on_output = False
+    yaml.representer.ignore_aliases = lambda _: True
+    yaml.dump([value] if one_line else value, text)
+    return text.getvalue().strip()[1:-1] if one_line else text.getvalue()
+
+
+def read_settings(paths: Paths) -> Settings:
+    if not paths.params.exists():
+        raise UserError(f"there is no params.yaml in {paths.root}. `oofstack init` makes one.")
+    try:
+        settings: Settings = parse(Settings, load_yaml(paths.params.read_bytes()))
+    except YAMLError as error:
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
+        raise UserError(
+            f"params.yaml{f', line {mark.line + 1}' if mark else ''}: {problem}"
+        ) from error
+    except UserError as error:
+        raise UserError(f"params.yaml: {error}") from error
+    return settings
+
+
+def read_run_settings(paths: Paths) -> RunSettings:
+    """No result depends on these, so a stage reads them afresh and DVC does not track them.
+
+    The user may be halfway through an edit, so the rest of the file is not looked at.
+    """
+    section = re.search(
+        r"^run\s*:.*?(?=^[^\s#}]|\Z)", paths.params.read_text("utf-8-sig"), re.M | re.S
+    )
+    try:
+        run: RunSettings = parse(
+            RunSettings, load_yaml(section[0])["run"] if section else {}, "run"
+        )
+    except YAMLError:
+        return read_settings(paths).run
+    return run
+
+
+def add_model(paths: Paths, name: str, entry: Mapping[str, Any], after: str | None = None) -> None:
+    """Insert one line below the model `after`, or below the last. No other byte changes."""
+    text = paths.params.read_bytes().decode()
+    before, line = load_yaml(text), f"{name}: {dump_yaml(dict(entry), one_line=True)}"
+    if name in before["models"]:
+        raise UserError(f"params.yaml already has a model named {name!r}.")
+    edited = _inserted(text, line, after)
+    try:
+        intact = load_yaml(edited) == before | {"models": before["models"] | {name: entry}}
+    except YAMLError:
+        intact = False
+    if not intact:
+        raise UserError(f"params.yaml is laid out in a way that I cannot add to. Add:\n  {line}")
+    write_bytes(paths.params, edited.encode())
+
+
+def _inserted(text: str, line: str, after: str | None) -> str:
+    models = next(value for key, value in YAML().compose(text).value if key.value == "models")
+    lines = text.splitlines(keepends=True)
+    if models.flow_style:
+        at = sum(map(len, lines[: models.start_mark.line])) + models.start_mark.column + 1
+        return f"{text[:at]}{line}, {text[at:]}"
+    keys = [key for key, _ in models.value]
+    mark = next((key for key in keys if key.value == after), keys[-1]).start_mark
+    last = mark.line
+    for number in range(mark.line + 1, len(lines)):
+        if re.match(rf" {{{mark.column + 1},}}[^\s#]|\s*[}}\]]", lines[number]):
+            last = number
+        elif lines[number].strip()[:1] not in ("", "#"):
+            break
+    ending = "\r\n" if "\r\n" in text else "\n"
+    lines[last] = lines[last].rstrip("\r\n") + ending + " " * mark.column + line + ending
+    return "".join(lines)

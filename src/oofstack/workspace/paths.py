@@ -1,0 +1,44 @@
+"""Where everything lives in a workspace. dvc.yaml names the same places."""
+
+import sys
+from pathlib import Path
+
+from oofstack.core.errors import UserError
+
+
+class Paths:
+    def __init__(self, root: Path | str = ".") -> None:
+        self.root = root = Path(root).resolve()
+        self.params = root / "params.yaml"
+        self.src = root / "src"
+        self.raw = root / "data/raw"
+        self.external = root / "data/external"
+        self.prepared = root / "data/prepared"
+        self.folds = root / "data/folds"
+        self.features = root / "data/features"
+        self.specs = root / "models/specs"
+        self.plans = root / "models/plans"
+        self.oof = root / "models/oof"
+        self.stack = root / "models/stack"
+        self.tuning = root / "models/tuning"
+        self.reports = root / "reports"
+        self.submission = root / "reports/submission.csv"
+        self.submissions = root / "reports/history/submissions"
+        self.studies = root / "reports/history/studies"
+        self.work = root / "models/.work"
+        """Checkpoints, timings and the previous run's score: nothing that DVC should track."""
+
+    def relative(self, path: Path) -> str:
+        return path.relative_to(self.root).as_posix()
+
+    def built(self, path: Path) -> Path:
+        if not path.exists():
+            raise UserError(f"{self.relative(path)} is missing. Run `dvc repro` first.")
+        return path
+
+    def use_own_code(self) -> None:
+        """Make `competition` mean this workspace's package, whichever was imported before."""
+        if sys.path[:1] != [str(self.src)]:
+            sys.path.insert(0, str(self.src))
+            for name in [name for name in sys.modules if name.partition(".")[0] == "competition"]:
+                del sys.modules[name]

@@ -1,0 +1,47 @@
+"""What a run leaves in models/.work: finished folds, timings and failures."""
+
+import json
+import shutil
+from pathlib import Path
+from typing import Any
+
+from oofstack.core.files import digest, read_json, write_bytes, write_json
+from oofstack.workspace.paths import Paths
+
+
+def checkpoint_folder(paths: Paths, model: str, plan: str) -> Path:
+    return paths.work / "folds" / f"{model}-{digest(plan)}"
+
+
+def retire_checkpoints(paths: Paths, just_finished: Path | None = None) -> None:
+    """A finished stage's folds go only at the next stage's end, once DVC has recorded the first."""
+    for folder in (paths.work / "folds").glob("*"):
+        if folder != just_finished and (just_finished is None or (folder / "finished").exists()):
+            shutil.rmtree(folder)
+    if just_finished:
+        write_bytes(just_finished / "finished", b"")
+
+
+def record_timing(paths: Paths, model: str, spec: str, timing: dict[str, Any]) -> None:
+    write_json(paths.work / "timings" / model / f"{digest(spec)}.json", timing)
+
+
+def timing_of(paths: Paths, model: str, spec: str) -> dict[str, Any] | None:
+    path = paths.work / "timings" / model / f"{digest(spec)}.json"
+    return read_json(path) if path.exists() else None
+
+
+def latest_timings(paths: Paths) -> dict[str, dict[str, Any]]:
+    files = sorted(paths.work.glob("timings/*/*.json"), key=lambda path: path.stat().st_mtime)
+    return {file.parent.name: read_json(file) for file in files}
+
+
+def record_failure(paths: Paths, stage: str, message: str) -> None:
+    write_bytes(paths.work / "failures" / digest(stage), json.dumps([stage, message]).encode())
+
+
+def take_failures(paths: Paths) -> list[list[str]]:
+    """Each failed stage with its message, since the last time that this was asked."""
+    failures = sorted(json.loads(path.read_bytes()) for path in paths.work.glob("failures/[!.]*"))
+    shutil.rmtree(paths.work / "failures", ignore_errors=True)
+    return failures

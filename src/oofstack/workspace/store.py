@@ -1,0 +1,160 @@
+"""What the stages before training keep on disk: the typed data, the folds and the feature sets."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from oofstack.core.arrays import Array
+from oofstack.core.errors import UserError
+from oofstack.core.files import digest, read_json, replacing, write_json
+from oofstack.core.folds import Folds, Split, Structure
+from oofstack.core.metrics import find_metric
+from oofstack.core.pair import Manifest, Pair, read_manifest
+from oofstack.core.problem import Problem
+from oofstack.core.task import Target, Task
+from oofstack.data.dataset import Dataset
+from oofstack.data.schema import Schema
+from oofstack.data.submission import Layout
+from oofstack.workspace.paths import Paths
+
+FIT, PREDICT = 1, 2
+
+
+def write_frame(path: Path, frame: pd.DataFrame) -> None:
+    with replacing(path) as draft:
+        frame.reset_index(drop=True).to_feather(draft)
+
+
+def _content_digest(*frames: pd.DataFrame) -> str:
+    """Of the values, so that it does not depend on the library that wrote the files."""
+    hashes = [pd.util.hash_pandas_object(frame, index=False).to_numpy() for frame in frames]
+    return digest(repr([list(frame) for frame in frames]).encode() + b"".join(map(bytes, hashes)))
+
+
+@dataclass
+class Store:
+    paths: Paths
+
+    def write_dataset(self, dataset: Dataset, metric: str) -> None:
+        names = [task.target.name for task in dataset.tasks]
+        frames = {
+            "train": dataset.train,
+            "test": dataset.test,
+            "labels": pd.DataFrame(dict(zip(names, dataset.ys, strict=True))),
+            "train_ids": dataset.train_ids.to_frame(),
+            "test_ids": dataset.test_ids.to_frame(),
+        }
+        record = {
+            "metric": metric,
+            "targets": [asdict(task.target) for task in dataset.tasks],
+            "features": list(dataset.test),
+            "schema": asdict(dataset.schema),
+            "layout": asdict(dataset.layout),
+            "digest": _content_digest(*frames.values()),
+        }
+        frames["submission"] = dataset.keys.rename_axis("").reset_index()
+        for name, frame in frames.items():
+            write_frame(self.paths.prepared / f"{name}.arrow", frame)
+        write_json(self.paths.prepared / "task.json", record)
+
+    def write_folds(self, folds: Folds) -> None:
+        columns = {}
+        for number, (fit, predict) in enumerate(folds.splits):
+            role = columns[f"split {number}"] = np.zeros(folds.rows, np.int8)
+            role[fit], role[predict] = FIT, PREDICT
+        structure = {name: part for name, part in vars(folds.structure).items() if part is not None}
+        frame = pd.DataFrame(columns | structure)
+        write_frame(self.paths.folds / "folds.arrow", frame)
+        fingerprint = digest(
+            f"{self.record['digest']} {self.record['targets']} {_content_digest(frame)}"
+        )
+        write_json(
+            self.paths.folds / "folds.json", {"seed": folds.seed, "fingerprint": fingerprint}
+        )
+
+    def frame(self, name: str, columns: Sequence[str] | None = None) -> pd.DataFrame:
+        return pd.read_feather(self.paths.built(self.paths.prepared / f"{name}.arrow"), columns)
+
+    @cached_property
+    def record(self) -> Mapping[str, Any]:
+        return read_json(self.paths.built(self.paths.prepared / "task.json"))
+
+    @cached_property
+    def tasks(self) -> list[Task]:
+        self.paths.use_own_code()
+        metric = find_metric(self.record["metric"])
+        return [Task(Target(**target), metric) for target in self.record["targets"]]
+
+    @cached_property
+    def ys(self) -> list[Array]:
+        return [column.to_numpy() for _, column in self.frame("labels").items()]
+
+    @cached_property
+    def schema(self) -> Schema:
+        return Schema(**self.record["schema"])
+
+    @cached_property
+    def layout(self) -> Layout:
+        return Layout(**self.record["layout"])
+
+    @cached_property
+    def ids(self) -> tuple[pd.Series, pd.Series]:
+        return self.frame("train_ids").iloc[:, 0], self.frame("test_ids").iloc[:, 0]
+
+    @cached_property
+    def rows(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Train and test as read, with the columns that both have."""
+        return self.frame("train", self.record["features"]), self.frame("test")
+
+    def submission(self, decided: Sequence[Array]) -> pd.DataFrame:
+        """`decided` is in test's row order, and the result in the sample's."""
+        keys = self.frame("submission").set_index("")
+        return self.layout.fill(keys, self.tasks, [part[keys.index] for part in decided])
+
+    @cached_property
+    def _folds_record(self) -> Mapping[str, Any]:
+        return read_json(self.paths.built(self.paths.folds / "folds.json"))
+
+    @property
+    def fingerprint(self) -> str:
+        return str(self._folds_record["fingerprint"])
+
+    @cached_property
+    def problem(self) -> Problem:
+        seed, frame = self._folds_record["seed"], pd.read_feather(self.paths.folds / "folds.arrow")
+        parts = {name: frame.pop(name).to_numpy() for name in ("groups", "times") if name in frame}
+        splits = [
+            Split(np.flatnonzero(role == FIT), np.flatnonzero(role == PREDICT))
+            for _, role in frame.items()
+        ]
+        return Problem(self.tasks, self.ys, Folds(splits, len(frame), Structure(**parts), seed))
+
+    def fold_table(self) -> pd.DataFrame:
+        """The fold that predicts each training row, or -1, with a column for each further repeat."""
+        rounds = [np.full(self.problem.folds.rows, -1)]
+        for _, rows in self.problem.folds.splits:
+            if (rounds[-1][rows] >= 0).any():
+                rounds.append(np.full(self.problem.folds.rows, -1))
+            rounds[-1][rows] = rounds[-1].max() + 1
+        names = ["fold", *(f"fold_repeat_{number + 1}" for number in range(1, len(rounds)))]
+        return self.ids[0].to_frame().assign(**dict(zip(names, rounds, strict=True)))
+
+    def folder_of(self, model: str) -> Path:
+        """A base model's folder, or a meta-model's."""
+        meta = self.paths.stack / model
+        return meta if meta.is_dir() else self.paths.oof / model
+
+    def read_pair(self, folder: Path) -> tuple[Pair, Manifest]:
+        self.paths.built(folder / "manifest.json")
+        manifest = read_manifest(folder)
+        if manifest.fingerprint != self.fingerprint:
+            raise UserError(
+                f"the pair of {folder.name!r} was made from other data or folds. "
+                f"Train it again: dvc repro -f -s oof@{folder.name}"
+            )
+        return Pair.read(folder), manifest

@@ -1,0 +1,23 @@
+.DEFAULT_GOAL := help
+.PHONY: help setup run plan tune submit
+
+# What the user types reaches the command through the environment, so it stays text.
+unexport MESSAGE MODEL TRIALS
+export OOFSTACK_MESSAGE := $(value MESSAGE)
+export OOFSTACK_MODEL := $(value MODEL)
+export OOFSTACK_TRIALS := $(value TRIALS)
+
+help: ## Show this help
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+run: setup ## Bring the pipeline up to date, and show the leaderboard
+	@$(OOFSTACK) run
+
+plan: setup ## Say what the next run would train, and why
+	@$(OOFSTACK) plan
+
+tune: setup ## Tune one model: make tune MODEL=NAME [TRIALS=N]
+	@$(OOFSTACK) tune $${OOFSTACK_TRIALS:+--trials="$$OOFSTACK_TRIALS"} -- "$$OOFSTACK_MODEL"
+
+submit: setup ## Upload the submission to Kaggle: make submit [MESSAGE=TEXT] [AGAIN=1]
+	@$(OOFSTACK) submit --message="$$OOFSTACK_MESSAGE" $(if $(AGAIN),--again)

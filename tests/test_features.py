@@ -1,0 +1,171 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import TREES, Project, refusal, table
+
+from oofstack.core.folds import Structure
+from oofstack.core.plugins import Call
+from oofstack.core.step import Context, Labels
+from oofstack.core.task import Target
+from oofstack.features import AUTO, make_step
+from oofstack.features.pipeline import Compact, apply_steps, fit_steps
+
+
+def messy(rows=400, seed=0):
+    random = np.random.default_rng(seed)
+    words = np.array([f"word{n}" for n in range(60)])
+    return table(rows, seed=seed).assign(
+        when=pd.Timestamp("2024-01-01") + pd.to_timedelta(random.integers(9000, size=rows), "h"),
+        cabin=[
+            f"{random.choice(list('ABC'))}/{random.integers(900)}/{random.choice(list('PS'))}"
+            for _ in range(rows)
+        ],
+        review=[" ".join(random.choice(words, 8)) for _ in range(rows)],
+        shop=random.choice(random.integers(10_000, 99_999, 25), rows),
+        lat=random.uniform(40, 41, rows),
+        lon=random.uniform(3, 4, rows),
+        a=np.where(random.random(rows) < 0.2, np.nan, 1.0),
+        b=np.where(random.random(rows) < 0.2, None, "b"),
+    )
+
+
+def fitted(name, frame, y=None, times=None, **options):
+    step, labels = make_step(Call(name, options), name, {}), None
+    if y is not None:
+        y = np.asarray(y, float)
+        labels = Labels(Target("y", "regression"), y, Structure(times=times).blocks(0 * y, 5), 0, 1)
+    return step, step.fit(frame, Context(frozenset(["id"]), len(frame), "id", labels))
+
+
+def test_automatic_steps_find_their_columns():
+    frame, steps = messy().drop(columns="y"), [make_step(Call(name), name, {}) for name in AUTO]
+    made = fit_steps(steps, frame, Context(frozenset(["id"]), 400, "id"))
+    assert list(made["when hour"]) == list(frame.when.dt.hour)
+    assert list(made["cabin part 1"]) == list(frame.cabin.str[0])
+    assert list(made["cabin part 2"]) == [int(cabin.split("/")[1]) for cabin in frame.cabin]
+    assert list(made["review has word7"] > 0) == ["word7" in text.split() for text in frame.review]
+    assert list(made["missing values"]) == list(frame[["a", "b"]].isna().sum(axis=1))
+    assert list(made["count of shop as category"]) == list(
+        frame.groupby("shop").x.transform("size")
+    )
+    assert not [name for name in made if name.startswith(("id ", "x ", "noise "))]
+
+
+@given(st.lists(st.integers(0, 399), min_size=1, max_size=9))
+def test_a_rows_features_do_not_depend_on_the_other_rows(rows):
+    frame = messy().drop(columns="y")
+    steps = [*(make_step(Call(name), name, {}) for name in AUTO), Compact()]
+    whole = fit_steps(steps, frame, Context(frozenset(["id"]), 400, "id"))
+    alone = apply_steps(steps, frame.iloc[rows].reset_index(drop=True))
+    pd.testing.assert_frame_equal(alone, whole.iloc[rows].reset_index(drop=True))
+
+
+def test_a_timestamp_id_gives_date_parts():
+    frame = pd.DataFrame({"id": pd.date_range("2024-01-01", periods=50, freq="h")})
+    assert list(fitted("dates", frame)[1]["id hour"]) == list(frame.id.dt.hour)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("target_encode", {"columns": ["shop", ["shop", "colour"]]}),
+        ("nearby", {}),
+        ("text_model", {}),
+    ],
+)
+@pytest.mark.parametrize("row", [0, 123])
+def test_a_rows_encoding_ignores_its_own_label(name, options, row):
+    frame = messy()
+    y = frame.pop("y").to_numpy(float)
+    before = fitted(name, frame, y, **options)[1].iloc[:, frame.shape[1] :]
+    y[row] += 1
+    after = fitted(name, frame, y, **options)[1].iloc[:, frame.shape[1] :]
+    change = (after - before).abs()
+    assert (
+        change.iloc[row].max() <= 1 / 400 + 1e-6 < change.max(axis=None)
+    )  # The overall mean moves.
+
+
+def test_in_time_order_an_encoding_uses_earlier_rows_only():
+    frame, y = pd.DataFrame({"key": ["a"] * 100}), np.repeat([0.0, 1.0], [80, 20])
+    encoded = fitted("target_encode", frame, y, np.arange(100), columns="key", smoothing=0)[1]
+    assert encoded["target by key"][20:].to_numpy() == pytest.approx(0, abs=1e-6)
+
+
+def test_screening_finds_a_planted_pair_ratio_and_group():
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.uniform(1, 9, (4000, 6)), columns=list("abcdef")).assign(
+        k=random.integers(12, size=4000), m=random.integers(12, size=4000)
+    )
+    y = random.normal(size=(12, 12))[frame.k, frame.m]
+    assert {"target by k & m", "target by m & k"} & set(fitted("target_encode", frame, y)[1])
+    assert {"a - b", "b - a", "a / b", "b / a"} & set(
+        fitted("arithmetic", frame, frame.a > frame.b)[1]
+    )
+    shifted = frame.assign(a=frame.a + 4 * random.normal(size=12)[frame.k])
+    assert "a less its mean by k" in fitted("group_by", shifted, frame.a)[1]
+
+
+def test_generated_columns_are_bounded(monkeypatch):
+    monkeypatch.setattr("oofstack.features.columns.MOST_NEW_CELLS", 4000)
+    frame = messy().drop(columns="y")
+    assert fitted("text", frame)[1].shape[1] == frame.shape[1] + 10 + 2
+
+
+@pytest.mark.parametrize("column", ["shop", "review", "when"])
+def test_default_features_carry_a_signal_that_raw_columns_hide(tmp_path, column):
+    whole = messy(500)
+    hidden = {
+        "shop": whole.shop.rank(method="dense") % 2 == 0,
+        "review": whole.review.str.contains(r"\bword[1-5]\b"),
+        "when": whole.when.dt.hour < 12,
+    }
+    project = Project.start(tmp_path, whole.assign(y=hidden[column].astype(int)))
+    features = {"base": {"steps": ["auto", "target_encode", "text_model"]}}
+    assert (
+        project.set(features=features, models={"trees": TREES}, folds={"n": 4}).run().score > 0.93
+    )
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        ("return frame[1:]", "given 300 rows and returned 299"),
+        ("return frame.sort_values('x').reset_index(drop=True)", "changed the order"),
+        ("frame['z'] = 1", "must return a DataFrame"),
+        ("return frame['y']", "(mine.py, line 2): KeyError: 'y'"),
+    ],
+)
+def test_a_users_step_that_goes_wrong_is_named(tmp_path, body, words):
+    project = Project.start(tmp_path, table()).write(
+        "src/competition/mine.py", f"def step(frame):\n {body}"
+    )
+    message = refusal(project.set(features={"base": {"steps": ["competition.mine.step"]}}).run)
+    assert "step competition.mine.step" in message
+    assert words in message
+
+
+def test_scikit_learn_transformers_are_steps(tmp_path):
+    steps = [
+        {"sklearn.decomposition.PCA": {"columns": ["x", "noise"], "n_components": 1}},
+        {"sklearn.discriminant_analysis.LinearDiscriminantAnalysis": {"columns": ["x", "noise"]}},
+        {"drop": {"columns": ["x", "noise"]}},
+    ]
+    project = Project.start(tmp_path, table()).set(
+        features={"base": {"steps": steps}}, models={"trees": TREES}
+    )
+    assert project.run().score > 0.93
+    assert next(iter(project.json("models/oof/trees/manifest.json")["importance"])).startswith(
+        "LinearDisc"
+    )
+
+
+def test_withheld_columns_reach_steps_and_no_model(tmp_path):
+    project = Project.start(tmp_path, table(), "auc", "--withhold", "x").set(
+        models={"trees": TREES}
+    )
+    assert project.run().score < 0.65
+    project.write("src/competition/mine.py", "def step(frame): return {'double': 2 * frame.x}")
+    assert project.set(features={"base": {"steps": ["competition.mine.step"]}}).run().score > 0.93
