@@ -157,9 +157,8 @@ def test_scikit_learn_transformers_are_steps(tmp_path):
         features={"base": {"steps": steps}}, models={"trees": TREES}
     )
     assert project.run().score > 0.93
-    assert next(iter(project.json("models/oof/trees/manifest.json")["importance"])).startswith(
-        "LinearDisc"
-    )
+    used = project.json("models/oof/trees/manifest.json")["importance"]
+    assert {name[:3] for name in used} == {"PCA", "Lin", "col"}
 
 
 def test_withheld_columns_reach_steps_and_no_model(tmp_path):

@@ -100,7 +100,7 @@ def test_a_full_disk_keeps_finished_folds(tmp_path, monkeypatch, capsys):
 
     def until_full(value, file, *options):
         written.append(value)
-        if len(written) > 5:
+        if len(written) > 7:
             file.write(b"half")
             raise OSError(28, "No space left on device")
         dump(value, file, *options)

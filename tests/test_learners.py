@@ -26,7 +26,7 @@ from oofstack.tuning.space import Range, search_space
 BASE = [name for name, path in LEARNERS.items() if "blenders" not in path]
 QUICK = {"rounds": 60, "n_estimators": 20}
 IMPORTED = {
-    "binary": "sklearn.naive_bayes.GaussianNB",
+    "binary": "sklearn.ensemble.AdaBoostClassifier",
     "multiclass": "sklearn.ensemble.HistGradientBoostingClassifier",
     "regression": "sklearn.tree.DecisionTreeRegressor",
 }

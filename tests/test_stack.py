@@ -57,7 +57,8 @@ def test_auto_prefers_the_simpler_within_noise_and_the_better_beyond_it():
     random = np.random.default_rng(0)
     y = random.integers(2, size=2000)
     simple = (0.3 * y + 0.7 * random.random(2000))[:, None]
-    twin = simple + 0.01 * (2 * y[:, None] - 1) * (np.arange(2000) == 0)[:, None]
+    twin = simple.copy()
+    twin[:40, 0] += 0.001 * (2 * y[:40] - 1) * np.resize([1, -0.7], 40) * simple[:40, 0]
     problem = problem_of(y, "logloss")
     assert problem.score(twin) < problem.score(simple)
     assert choose(problem, {"simple": simple, "twin": twin}).name == "simple"
@@ -201,7 +202,7 @@ def test_fit_steps_change_the_training_side_alone(tmp_path, step, shift):
     clean = table(kind="regression")
     whole = clean.assign(y=clean.y + 500 * (clean.id % 10 == 0), trust=1.0 * (clean.id % 10 > 0))
     project = Project.start(tmp_path, whole, "rmse", test=lambda test: test.drop(columns="trust"))
-    more = table(kind="regression", seed=1).drop(columns=["id", "noise"])
+    more = table(kind="regression", seed=1).drop(columns="id")
     more.assign(y=more.y - 10).to_csv(project.root / "data/raw/more.csv", index=False)
     oof = project.set(models={"linear": LINEAR | {"fit": [step]}}).run().pair("linear")[0]
     assert oof.y.count() == 200

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -67,10 +66,14 @@ class Task:
     target: Target
     metric: Metric
 
-    @cached_property
+    @property
+    def in_logs(self) -> bool:
+        return self.metric.relative and self.target.nonnegative
+
+    @property
     def scale(self) -> Scale:
         """The scale on which models train and are blended."""
-        return SCALES["log1p" if self.metric.relative and self.target.nonnegative else "none"]
+        return SCALES["log1p" if self.in_logs else "none"]
 
     def bounded(self, predictions: Array) -> Array:
         """Predictions within what the target can be."""
@@ -78,7 +81,7 @@ class Task:
             return normalised(predictions.clip(1e-15))
         if self.target.kind == "binary":
             return predictions.clip(0, 1)
-        return predictions.clip(0) if self.scale is SCALES["log1p"] else predictions
+        return predictions.clip(0) if self.in_logs else predictions
 
     def decide(self, predictions: Array) -> Array:
         """The plain rule from predictions to what the metric takes."""

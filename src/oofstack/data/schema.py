@@ -144,7 +144,7 @@ def _stray(table: Table, name: str, typed: pd.Series) -> pd.Series:
 
 def _would_round(table: Table, name: str, typed: pd.Series) -> bool:
     """Whether the column holds long integers, which are codes that a float would merge."""
-    if not types.is_numeric_dtype(typed) or not typed.abs().max() > EXACT_IN_FLOAT:
+    if not types.is_numeric_dtype(typed) or not typed.abs().max() >= EXACT_IN_FLOAT:
         return False
     return bool(table.text(name)[typed.notna()].str.fullmatch(r"-?\d+").all())
 

@@ -51,6 +51,7 @@ class CatBoost(Learner):
 
     def fit(self, fold: Fold) -> None:
         import catboost
+        import catboost.utils
 
         if fold.device == "cuda" and not catboost.utils.get_gpu_device_count():
             raise UserError("`device: cuda` is set, but CatBoost finds no GPU that it can use.")

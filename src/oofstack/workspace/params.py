@@ -24,8 +24,9 @@ def dump_yaml(value: Any, one_line: bool = False) -> str:
     yaml.default_flow_style, yaml.width = True if one_line else None, 10**6
     yaml.representer.sort_base_mapping_type_on_output = False
     yaml.representer.ignore_aliases = lambda _: True
-    yaml.dump([value] if one_line else value, text)
-    return text.getvalue().strip()[1:-1] if one_line else text.getvalue()
+    # Inside a mapping, a lone value gets the quotes that it needs there.
+    yaml.dump({"_": value} if one_line else value, text)
+    return text.getvalue().strip()[len("{_: ") : -1] if one_line else text.getvalue()
 
 
 def read_settings(paths: Paths) -> Settings:
