@@ -14,7 +14,7 @@ from oofstack.data.reading import read_table
 from oofstack.kaggle.client import Kaggle
 from oofstack.workspace.first_params import finding_lines, first_params
 from oofstack.workspace.paths import Paths
-from oofstack.workspace.portfolio import Effort, default_portfolio, fold_count
+from oofstack.workspace.portfolio import Effort, Portfolio
 from oofstack.workspace.scaffold import require_no_pipeline, write_workspace
 
 KAGGLE_SECONDS = 60
@@ -43,9 +43,8 @@ def run(
         found, dataset = infer_data(
             tables, scorer, given, cache(lambda name: read_table(source / name))
         )
-        folds = infer_folds(dataset, found, fold_count(dataset, effort), given)
-        hidden = frozenset([found.values["id"], *found.values.get("withhold", ())])
-        portfolio = default_portfolio(dataset, hidden, effort)
+        portfolio = Portfolio(dataset, effort)
+        folds = infer_folds(dataset, found, portfolio.fold_count, given)
         params = first_params(
             found, folds, metric if "." in metric else scorer.name, portfolio, kaggle
         )

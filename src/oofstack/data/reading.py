@@ -13,7 +13,6 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-from bs4.dammit import UnicodeDammit
 
 from oofstack.core.errors import UserError, require_choice
 from oofstack.data import archives, numbers
@@ -65,6 +64,8 @@ class Table:
 
 
 def read_table(path: Path) -> Table:
+    from bs4.dammit import UnicodeDammit  # Most stages import this module and read no file.
+
     if not path.is_file():
         raise UserError(f"{path} is missing.")
     content = archives.read_bytes(path)
@@ -174,7 +175,8 @@ def _body_cells(name: str, body: str, separator: str, width: int, lines_above: i
     cells = pyarrow.csv.read_csv(
         pa.BufferReader(body.encode()),
         pyarrow.csv.ReadOptions(column_names=names, block_size=2**24),
-        pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True, invalid_row_handler=on_ragged_row
+        pyarrow.csv.ParseOptions(
+            delimiter=separator, newlines_in_values=True, invalid_row_handler=on_ragged_row
         ),
         pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
     ).to_pandas()

@@ -11,8 +11,9 @@ from oofstack.core.task import Task
 
 MOST_CELLS = 100_000
 LEAST_ROWS = 40
-MARGIN = 1.5
-"""A fitted rule must beat the plain one, out of fold, by this many standard errors."""
+# A fitted rule must beat the plain one, out of fold, by one standard error. It takes two where
+# the plain rule is the best there is for well-calibrated probabilities.
+PLAIN_IS_OPTIMAL = ("accuracy", "f1_micro", "balanced_accuracy")
 
 
 @dataclass(frozen=True)
@@ -68,7 +69,8 @@ def fit_rule(task: Task, y: Array, predictions: Array, structure: Structure) -> 
     blocks = noise.blocks_of(structure, len(y))
     first, second = (noise.estimate(task, y, labels, blocks) for labels in (fitted, plain))
     gain = first.gain_over(second, task.metric.sign)
-    return _tuned(task, y, predictions) if gain.value > MARGIN * gain.error else Rule(task)
+    margin = 2 if task.metric.name in PLAIN_IS_OPTIMAL else 1
+    return _tuned(task, y, predictions) if gain.value > margin * gain.error else Rule(task)
 
 
 def _tuned(task: Task, y: Array, predictions: Array) -> Rule:
@@ -89,11 +91,10 @@ def _threshold(task: Task, y: Array, predictions: Array) -> Rule:
 
 
 def _cut_points(task: Task, y: Array, predictions: Array) -> Rule:
-    """Regression shrinks towards the mean. The cuts undo that by a single fitted factor."""
-    halfway, centre = np.convolve(task.target.levels, [0.5, 0.5], "valid"), predictions.mean()
-    factors = np.geomspace(1.2, 0.15, 30)
-    rules: list[Rule] = [CutPoints(task, centre + (halfway - y.mean()) * f) for f in factors]
-    return _smoothed_best(rules, y, predictions)
+    """Regression shrinks towards the mean, and kappa is highest with the target's spread restored."""
+    halfway = np.convolve(task.target.levels, [0.5, 0.5], "valid")
+    shrinkage = predictions.std() / (y.std() or 1)
+    return CutPoints(task, predictions.mean() + (halfway - y.mean()) * shrinkage)
 
 
 def _class_weights(task: Task, y: Array, predictions: Array) -> Rule:

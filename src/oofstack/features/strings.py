@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+import numpy as np
 import pandas as pd
 
 from oofstack.core.step import Context
@@ -17,10 +18,17 @@ def _piece(values: pd.Series, number: int) -> pd.Series:
     return values.str.extract(pattern, expand=False)
 
 
+def _alphabetical(values: pd.Series) -> pd.Series:
+    """A number that sorts as the first characters do, so that trees can split off a prefix."""
+    first = np.array(values.str.lower().str[:3].tolist(), "U3").view(np.uint32).reshape(-1, 3)
+    return pd.Series(first.clip(max=255) @ [2**16, 2**8, 1], values.index).astype(str)
+
+
 PARTS: dict[str, Callable[[pd.Series], pd.Series]] = {
     **{f"part {number + 1}": partial(_piece, number=number) for number in range(4)},
     "letters": lambda values: values.str.extract(r"^([^\W\d]+)[\s.]*\d", expand=False),
     "number": lambda values: values.str.extract(r"(\d{1,15})\D*$", expand=False),
+    "alphabetical": _alphabetical,
     "length": lambda values: values.str.len().astype(str),
 }
 

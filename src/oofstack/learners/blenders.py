@@ -70,7 +70,7 @@ class Weighted(Mean):
     """Non-negative weights on logits or values, pulled towards equal where the rows are few."""
 
     library = "scipy.optimize"
-    defaults = {"pull": 3.0}
+    defaults = {"pull": 6.0}
 
     def inputs(self, x: pd.DataFrame) -> Array:
         inputs = super().inputs(x)
@@ -89,7 +89,7 @@ class Weighted(Mean):
             self.centre, self.unit = y.mean(), size or 1.0
             wanted = (y[:, None] - self.centre) / self.unit
         table = ((inputs - self.centre) / self.unit).reshape(count, -1)
-        pull = self.params["pull"] * count / rows
+        pull = self.params["pull"] * count**0.5 / rows
 
         def objective(point: Array) -> tuple[float, Array]:
             shares, bias = point[:count], point[count:]

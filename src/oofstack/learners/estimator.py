@@ -82,6 +82,11 @@ class Estimator(Learner):
         return [*self.own_parameters, *(name for kind in self.kinds() for name in parameters(kind))]
 
 
+def softened(shares: Array, votes: int) -> Array:
+    """No class is impossible just because none of a few voters chose it."""
+    return (shares * votes + 0.5 / shares.shape[1]) / (votes + 0.5)
+
+
 class Filled:
     """Numbers unscaled and with blanks filled, and categories one-hot."""
 

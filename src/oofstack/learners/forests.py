@@ -8,7 +8,7 @@ import pandas as pd
 from oofstack.core.arrays import Array
 from oofstack.core.learner import Fold
 from oofstack.learners.encoding import Ordinal
-from oofstack.learners.estimator import Encoder, Estimator
+from oofstack.learners.estimator import Encoder, Estimator, softened
 
 # A tree stores a value per class in each node, and a forest for every fold is saved.
 MOST_LEAF_VALUES = 10_000
@@ -59,6 +59,9 @@ class RandomForest(Estimator):
     def fit(self, fold: Fold) -> None:
         super().fit(fold)
         self.model.n_jobs = 1  # Threads would add up the trees in no fixed order.
+
+    def probabilities(self, matrix: Array) -> Array:
+        return softened(super().probabilities(matrix), self.model.n_estimators)
 
     def importance(self) -> dict[str, float]:
         return dict(zip(self.names, self.model.feature_importances_.tolist(), strict=True))

@@ -2,9 +2,11 @@
 
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from oofstack.core.arrays import Array
 from oofstack.core.learner import Fold, Part
-from oofstack.learners.estimator import Estimator
+from oofstack.learners.estimator import Estimator, softened
 
 
 class Neighbours(Estimator):
@@ -26,11 +28,5 @@ class Neighbours(Estimator):
         super().train(matrix, y, part, fold)
 
     def probabilities(self, matrix: Array) -> Array:
-        from threadpoolctl import threadpool_limits
-
         with threadpool_limits(1):  # Threads would break ties between neighbours differently.
-            shares = super().probabilities(matrix)
-        # No class is impossible just because no neighbour has it.
-        return shares + 0.5 / (self.model.n_neighbors * shares.shape[1]) * (
-            1 - shares * shares.shape[1]
-        )
+            return softened(super().probabilities(matrix), self.model.n_neighbors)

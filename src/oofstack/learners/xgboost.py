@@ -105,7 +105,9 @@ class XGBoost(Learner):
     def predict(self, x: pd.DataFrame) -> Array:
         self.booster.set_param({"nthread": self.threads})
         matrix = np.ascontiguousarray(self.encode(x))
-        return np.asarray(self.booster.inplace_predict(matrix, iteration_range=(0, self.rounds or 0)))
+        return np.asarray(
+            self.booster.inplace_predict(matrix, iteration_range=(0, self.rounds or 0))
+        )
 
     def importance(self) -> dict[str, float]:
         gains = self.booster.get_score(importance_type="total_gain")

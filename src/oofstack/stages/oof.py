@@ -8,6 +8,7 @@ from oofstack.core.files import write_bytes
 from oofstack.core.loop import cross_validate, fold_units
 from oofstack.core.progress import Checkpoints
 from oofstack.core.words import duration, figure
+from oofstack.learners.lean import import_lean
 from oofstack.workspace import graph, scratch
 from oofstack.workspace.assembly import Assembly
 from oofstack.workspace.execution import open_workers
@@ -35,6 +36,10 @@ def run(paths: Paths, name: str) -> None:
             pair, verified = read_outside_pair(paths.root / entry.pair, store.problem, *store.ids)
         result = Result.after_post(store, name, entry, pair)
     else:
+        if not spec.code and not any(
+            "." in str(each.learner) for each in spec.settings.models.values()
+        ):
+            import_lean(spec.libraries)
         settings, jobs = read_run_settings(paths), Assembly(store, spec.settings).jobs(name)
         spec.require_unchanged(paths, data_too=True)
         with open_workers(paths, settings, jobs, len(fold_units(jobs))) as workers:

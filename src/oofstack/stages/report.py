@@ -4,6 +4,7 @@ import os
 
 from oofstack.core.files import read_json, read_pickle, write_bytes
 from oofstack.kaggle.log import SubmissionLog
+from oofstack.learners.lean import import_lean
 from oofstack.report.page import Material, render
 from oofstack.workspace import scratch
 from oofstack.workspace.feature_sets import FeatureSets
@@ -15,6 +16,8 @@ from oofstack.workspace.store import Store
 
 def run(paths: Paths) -> None:
     settings, store = Spec.read(paths.built(paths.specs / "report.yaml")).settings, Store(paths)
+    if "." not in settings.metric:
+        import_lean(["lightgbm"])
     summary = read_json(paths.built(paths.stack / "summary.json"))
     found = {
         row["name"]: store.read_pair(store.folder_of(row["name"])) for row in summary["models"]

@@ -11,6 +11,7 @@ from oofstack.workspace.portfolio import Portfolio
 def first_params(
     data: Findings, folds: Findings, metric: str, portfolio: Portfolio, competition: str | None
 ) -> str:
+    hidden = frozenset([data.values["id"], *data.values.get("withhold", ())])
     return f"""\
 # The only source of settings. Edit it, then run `dvc repro`: only what changed trains again.
 format: 1
@@ -24,7 +25,7 @@ folds: # `kind: holdout` blends on 30% of the rows in place of stacking.
 {finding_lines(folds)}
 
 features: # A step is a built-in, or the import path of your own in src/competition/.
-{_entries(portfolio.features)}
+{_entries(portfolio.features(hidden))}
 
 models: # Each writes models/oof/NAME/oof.parquet and test.parquet.
 {_entries(portfolio.models)}

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import numpy as np
+
 from oofstack.core.step import Context
 from oofstack.data.dataset import Dataset
 from oofstack.features import AUTO
@@ -10,31 +12,126 @@ from oofstack.features.columns import is_prose, visible
 from oofstack.features.places import find_places
 
 Effort = Literal["quick", "normal", "thorough"]
+Entries = dict[str, dict[str, Any]]
+
+SMALL, MEDIUM, LARGE = 5_000, 40_000, 150_000
+MANY_CLASSES = 20
 
 
 @dataclass(frozen=True)
 class Portfolio:
-    features: dict[str, Any]
-    models: dict[str, Any]
-    metas: dict[str, Any]
+    dataset: Dataset
+    effort: Effort
+
+    @property
+    def rows(self) -> int:
+        return len(self.dataset.train)
+
+    @property
+    def outputs(self) -> int:
+        return sum(task.target.width for task in self.dataset.tasks)
+
+    @property
+    def breadth(self) -> float:
+        return max(1, self.dataset.test.shape[1] / 40)
+
+    @property
+    def work(self) -> float:
+        """The size in rows of a narrow table with one output that would take as long."""
+        return self.rows * self.breadth * max(1, self.outputs / 2)
+
+    @property
+    def fold_count(self) -> int:
+        """Even, so that two cores finish together."""
+        usual = 8 if self.work < SMALL else 6 if self.work < MEDIUM else 4
+        return {"quick": 4, "normal": usual, "thorough": usual + 2}[self.effort]
+
+    def features(self, hidden: frozenset[str]) -> Entries:
+        sets: Entries = {"base": {"steps": list(AUTO)}}
+        if self.effort == "quick":
+            return sets
+        train, context = self.dataset.train[list(self.dataset.test)], Context(hidden, self.rows)
+        steps = ["target_encode", "arithmetic", "group_by"]
+        if find_places(train, context):
+            steps.append("nearby")
+        if any(is_prose(train[name]) for name in visible(train, context)):
+            steps.append("text_model")
+        return sets | {"rich": {"from": ["base"], "steps": steps}}
+
+    @property
+    def models(self) -> Entries:
+        lightgbm = self._booster(
+            "lightgbm",
+            "base",
+            0.05,
+            num_leaves=int(np.clip((self.rows / 100) ** 0.6 + 3, 6, 63)),
+            min_child_samples=int(np.clip(self.rows / 300, 10, 50)),
+            colsample_bytree=self._column_share(0.6),
+            reg_lambda=3.0,
+            max_bin=1023 if self.breadth < 3 else 63,
+        )
+        plain_network = _entry("network", "base", pieces=12, patience=4)
+        if self.effort == "quick":
+            return {"lightgbm": lightgbm, "network": plain_network}
+        share = self._column_share(0.3)
+        models = {
+            "lightgbm": lightgbm,
+            "xgboost": self._booster("xgboost", "rich", 0.05, max_depth=5, colsample_bytree=share),
+            "catboost": self._catboost(),
+            "network": _entry("network", "rich", layers=[96, 48], patience=3),
+        }
+        if self.work < MEDIUM / 2 or (self.effort == "thorough" and self.work < LARGE):
+            leaf = 1 if self.rows < SMALL else 3
+            models["extra_trees"] = _entry(
+                "extra_trees", "base", n_estimators=100, min_samples_leaf=leaf
+            )
+        if self.work < SMALL or self.effort == "thorough":
+            models["plain_network"] = plain_network
+        return models | self._extras() if self.effort == "thorough" else models
+
+    @property
+    def metas(self) -> Entries:
+        names = ["weighted"] if self.effort == "quick" else ["weighted", "greedy"]
+        return {name: {"learner": name} for name in names}
+
+    def _extras(self) -> Entries:
+        share = self._column_share(0.4)
+        random_cuts = (
+            self.dataset.tasks[0].metric.loss != "absolute"
+        )  # It would need thousands of rounds.
+        return {
+            "rich_lightgbm": self._booster(
+                "lightgbm", "rich", 0.05, colsample_bytree=share, extra_trees=random_cuts
+            ),
+            "plain_xgboost": self._booster(
+                "xgboost", "base", 0.05, colsample_bytree=share, max_bin=1024
+            ),
+            "wide_network": _entry("network", "rich", layers=[192, 96], pieces=14, patience=3),
+        }
+
+    def _catboost(self) -> dict[str, Any]:
+        params: dict[str, Any] = {
+            "depth": 4 if self.rows < SMALL / 2 or self.outputs > MANY_CLASSES else 6
+        }
+        if self.breadth > 1.5:
+            params["rsm"] = self._column_share(0.6)
+        if self.breadth > 3 or self.outputs > MANY_CLASSES:
+            params["border_count"] = 32
+        return self._booster("catboost", "base", 0.09, **params)
+
+    def _booster(self, learner: str, features: str, rate: float, **params: Any) -> dict[str, Any]:
+        """Larger jobs learn faster and have a cap on their rounds, so time grows with the rows."""
+        pace = max(1, (self.work / 8000) ** 0.4) * (0.8 if self.effort == "thorough" else 1)
+        # Trees for rare classes overshoot at high rates.
+        highest = 0.1 if self.outputs > MANY_CLASSES and learner == "lightgbm" else 5 * rate
+        params = {"learning_rate": round(min(rate * pace, highest, 0.35), 3), **params}
+        rounds = 2500 if self.work < MEDIUM else 800 if self.work < LARGE else 400
+        params["rounds"] = rounds * (2 if self.effort == "thorough" else 1)
+        return _entry(learner, features, **params)
+
+    def _column_share(self, usual: float) -> float:
+        return round(max(usual / self.breadth**0.5, 0.05), 2)
 
 
-def fold_count(dataset: Dataset, effort: Effort) -> int:
-    return 4 if effort == "quick" else 6
-
-
-def default_portfolio(dataset: Dataset, hidden: frozenset[str], effort: Effort) -> Portfolio:
-    train, context = dataset.train[list(dataset.test)], Context(hidden, len(dataset.train))
-    has_prose = any(is_prose(train[name]) for name in visible(train, context))
-    rich = ["target_encode", "arithmetic", "group_by"]
-    rich += ["nearby"] * bool(find_places(train, context)) + ["text_model"] * has_prose
-    features = {"base": {"steps": list(AUTO)}, "rich": {"from": ["base"], "steps": rich}}
-    models = {
-        "lightgbm": {"learner": "lightgbm", "features": "rich"},
-        "xgboost": {"learner": "xgboost", "features": "base"},
-        "catboost": {"learner": "catboost", "features": "base"},
-        "network": {"learner": "network", "features": "base"},
-    }
-    return Portfolio(
-        features, models, {"weighted": {"learner": "weighted"}, "greedy": {"learner": "greedy"}}
-    )
+def _entry(learner: str, features: str, **params: Any) -> dict[str, Any]:
+    return {"learner": learner, "features": features, "params": params}

@@ -50,7 +50,10 @@ def write_workspace(paths: Paths, params: str, source: Path, tables: Sequence[st
         if not (paths.raw / name).exists():
             with replacing(paths.raw / name) as draft:
                 shutil.copyfile(source / name, draft)
-    files = SMALL_FILES | {"Makefile": _makefile(), "dvc.yaml": (TEMPLATE / "pipeline.yaml").read_text()}
+    files = SMALL_FILES | {
+        "Makefile": _makefile(),
+        "dvc.yaml": (TEMPLATE / "pipeline.yaml").read_text(),
+    }
     kept = [name for name in files if (paths.root / name).exists()]
     written = {name: text for name, text in files.items() if name not in kept} | {
         "params.yaml": params
