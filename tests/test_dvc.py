@@ -6,15 +6,20 @@ import pytest
 from support import LINEAR, Project, table
 
 CODE = {
-    "shapes.py": "from competition.helper import POWER\ndef curve(frame): return {'c': frame.x ** POWER}\n",
+    "shapes.py": """
+from competition.helper import POWER
+def curve(frame): return {"c": frame.x ** POWER}
+""",
     "helper.py": "POWER = 2\n",
-    "joins.py": "def joined(frame, extra): return {'e': frame['id'].map(extra.set_index('id')['e'])}\n",
-    "learner.py": (
-        "import oofstack\n"
-        "class Slope(oofstack.Learner):\n"
-        "    def fit(self, fold): self.mean = fold.fit.y.mean()\n"
-        "    def predict(self, x): return (self.mean + self.params.get('slope', 0.1) * x.x).clip(0, 1)\n"
-    ),
+    "joins.py": """
+def joined(frame, extra): return {"e": frame["id"].map(extra.set_index("id")["e"])}
+""",
+    "learner.py": """
+import oofstack
+class Slope(oofstack.Learner):
+    def fit(self, fold): self.mean = fold.fit.y.mean()
+    def predict(self, x): return (self.mean + self.params.get("slope", 0.1) * x.x).clip(0, 1)
+""",
 }
 SLOPE = {"learner": "competition.learner.Slope"}
 FEATURES = {
@@ -138,6 +143,13 @@ def test_a_failing_model_does_not_stop_the_others_and_is_named_last(project):
     output = project.sh("make", "run", fails=True)
     assert "oof@bad: model 'bad', fold 1/2 failed" in output.rpartition("did not finish")[2]
     assert len(project.pair("late")[0]) == 200
+
+
+def test_a_lock_file_cut_short_is_rebuilt_without_training(project):
+    lock = (project.root / "dvc.lock").read_text()
+    output = project.write("dvc.lock", lock[: lock.rindex("path:") + 2]).sh("make", "run")
+    assert "dvc.lock is damaged" in output
+    assert "Running stage 'oof@" not in output
 
 
 def test_an_edit_during_a_run_leaves_no_stale_pair(project):

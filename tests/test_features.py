@@ -11,6 +11,7 @@ from oofstack.core.step import Context, Labels
 from oofstack.core.task import Target
 from oofstack.features import AUTO, make_step
 from oofstack.features.pipeline import Compact, apply_steps, fit_steps
+from oofstack.features.user import user_step
 
 
 def messy(rows=400, seed=0):
@@ -145,6 +146,21 @@ def test_a_users_step_that_goes_wrong_is_named(tmp_path, body, words):
     message = refusal(project.set(features={"base": {"steps": ["competition.mine.step"]}}).run)
     assert "step competition.mine.step" in message
     assert words in message
+
+
+@pytest.mark.parametrize(
+    ("result", "columns"),
+    [
+        ("{'x': frame.x.fillna(0), 'z': frame.x}", "id x noise colour z"),
+        ("frame[['id']].assign(z=1)", "id x noise colour z"),
+        ("frame.drop(columns='noise').assign(z=1)", "id x colour z"),
+        ("frame[['x']]", "id x"),
+    ],
+)
+def test_a_function_drops_columns_only_when_it_returns_the_table(result, columns):
+    step, frame = user_step(eval(f"lambda frame: {result}"), {}, "", {}), table().drop(columns="y")
+    assert list(step.fit(frame, Context(frozenset(), 200, "id"))) == columns.split()
+    assert list(step.apply(frame[:3])) == columns.split()
 
 
 def test_scikit_learn_transformers_are_steps(tmp_path):

@@ -28,6 +28,12 @@ def test_labels_keep_their_spelling(tmp_path, labels):
     assert agreement(Project.start(tmp_path, whole, "accuracy").run(), whole) > 0.85
 
 
+def test_booleans_that_a_spreadsheet_rewrote_take_the_samples_spelling(tmp_path):
+    whole = table().assign(y=lambda frame: np.array(["FALSE", "TRUE"])[frame.y])
+    project = Project.start(tmp_path, whole, "accuracy", sample=lambda s: s.assign(y="False"))
+    assert set(project.run().csv().y) == {"False", "True"}
+
+
 def test_ids_keep_their_spelling_and_the_samples_order(tmp_path):
     whole = table().assign(id=[f"{n:05}" if n % 2 else str(2**53 + n) for n in range(300)])
     changes = {"sample": lambda sample: sample[::-1], "test": lambda test: test[test.columns[::-1]]}
@@ -136,7 +142,7 @@ def test_columns_only_in_train_are_never_features(tmp_path, capsys):
     project = Project.start(
         tmp_path, whole, test=lambda test: test.drop(columns="leak").assign(later=None, y=None)
     )
-    assert "'leak' is only in train" in capsys.readouterr().out
+    assert "withhold: [leak, later] # only in train" in capsys.readouterr().out
     assert project.set(models={"trees": TREES}).run().score < 0.65
 
 

@@ -59,6 +59,7 @@ def dated(*days):
         "Export of 2024\n\n" + CLEAN,
         "Export, final,,\n,,,\n" + CLEAN,
         CLEAN.replace(",", " , "),
+        "\n".join([*ROWS[:2], ROWS[0], *ROWS[2:]]),
         CLEAN.replace("\n", ",\n"),
         "\n".join([ROWS[0], *(row + "," for row in ROWS[1:])]),
         "\n".join(", ".join(f'"{cell}"' for cell in row.split(",")) for row in ROWS),
@@ -143,6 +144,7 @@ def test_what_is_ambiguous_is_asked_about(tmp_path, content, flag, setting, expe
     [
         ("t.csv", "", "is empty"),
         ("t.csv", "a,b\n", "no rows"),
+        ("t.csv", 'a,b\n1,x\n2,"y\n3,z\n', "line 3: a quotation mark is never closed"),
         ("t.csv", "a,a\n1,2\n", "'a' more than once"),
         ("t.csv", "a,b\n1,2\n3,4\n5,6,7\n8,9\n", "line 4: 3 cells"),
         ("t.csv", b"\x00\x01\x02\x03" * 9, "not text"),
@@ -151,7 +153,7 @@ def test_what_is_ambiguous_is_asked_about(tmp_path, content, flag, setting, expe
         ("t.csv.gz", gzip.compress(CLEAN.encode())[:-9], "cannot be unpacked"),
         ("t.parquet", b"PAR1 and no more", "cannot be read"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_bad_files_are_refused_by_name(tmp_path, name, content, words):
     with pytest.raises(UserError, match=f"{name}.*{words}"):

@@ -72,7 +72,7 @@ def test_a_browser_draws_it_offline_and_users_text_stays_text(
     project = Project.start(tmp_path, whole, metric, targets=targets)
     page = page_of(project.merge(models={"trees": TREES | {"note": HOSTILE}}))
     # The policy turns any attempt to use the network into a console error.
-    policy = "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval'; style-src 'unsafe-inline'; img-src data:"
+    policy = "default-src 'unsafe-inline' 'unsafe-eval' data:"
     guard = f'<head><meta http-equiv="Content-Security-Policy" content="{policy}">'
     (tmp_path / "page.html").write_text(page.replace("<head>", guard, 1), "utf-8")
 

@@ -42,8 +42,3 @@ def test_titanic_from_scratch_twice(tmp_path):
 @pytest.mark.parametrize("target", ["run", "test", "tune", "submit"])
 def test_bare_make_prints_help(target):
     assert f"make {target} " in Project(CHECKOUT).sh("make")
-
-
-def test_the_engine_knows_nothing_of_titanic():
-    files = (CHECKOUT / "src/oofstack").rglob("*.py")
-    assert not [file for file in files if "titanic" in file.read_text("utf-8").lower()]

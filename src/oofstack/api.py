@@ -74,7 +74,7 @@ class Workspace:
 
     @property
     def y(self) -> Array:
-        """Class codes or values, as learners get them. A column for each target if there are several."""
+        """Class codes or values. With several targets, a column for each."""
         ys = self._store.ys
         return ys[0] if len(ys) == 1 else np.column_stack(ys)
 
@@ -96,7 +96,7 @@ class Workspace:
     def try_model(
         self, entry: Mapping[str, Any], against: str, features: Mapping[str, Any] | None = None
     ) -> Attempt:
-        """Cross-validate an entry written as in params.yaml. `features` adds feature sets for it."""
+        """Cross-validate an entry written as in params.yaml. `features` adds feature sets."""
         store, settings, name = self._store, read_settings(self.paths), "attempt_"
         other = self._pair(store, against)
         settings = replace(

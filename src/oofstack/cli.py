@@ -125,6 +125,7 @@ def _tune_arguments(tune: argparse.ArgumentParser) -> None:
         default="model",
         help="whose score a trial gets",
     )
+    tune.add_argument("--seed", type=_positive, default=1, help="another seed starts another study")
     tune.add_argument(
         "--keep", type=_positive, metavar="K", help="add the K trials that most help the stack"
     )

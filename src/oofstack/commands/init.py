@@ -50,12 +50,7 @@ def run(
         )
         kept = write_workspace(paths, params, source, tables)
 
-    notes = [
-        f"{name!r} is only in train, so it is no feature"
-        for name in dataset.train
-        if name not in dataset.test
-    ]
-    notes = [*dataset.schema.notes, *notes[:10], *(f"your own {name} is kept" for name in kept)]
+    notes = [*dataset.schema.notes, *(f"your own {name} is kept" for name in kept)]
     print("data:", finding_lines(found), "folds:", finding_lines(folds), sep="\n")
     print(f"models: {', '.join(portfolio.models)}", *(f"note: {note}" for note in notes), sep="\n")
     print(f"\nThese are in {directory / 'params.yaml'}. Next, in {directory}: dvc repro")
@@ -71,7 +66,7 @@ def _from_kaggle(
             metric = find_metric(details.evaluation_metric.replace(".", " ")).name
         except UserError as error:
             raise UserError(
-                f"{slug} is scored by {details.evaluation_metric!r}, which I do not know. Give --metric."
+                f"{slug} is scored by {details.evaluation_metric!r}. Give --metric."
             ) from error
     if data is None:
         if not details.user_has_entered:

@@ -28,12 +28,13 @@ def run(
     timeout: float | None,
     goal: Goal,
     keep: int | None,
+    seed: int,
 ) -> None:
     settings = checked_settings(paths)
     trained = [name for name, entry in settings.models.items() if not entry.pair]
     require_choice(model, trained, "base model", "tune")
     repro(paths, "--quiet", *(["oof"] if goal == "stack" or keep else ["plan"]))
-    tuner = Tuner(paths, settings, model, goal)
+    tuner = Tuner(paths, settings, model, goal, seed)
     tuner.search(trials or (None if timeout else DEFAULT_TRIALS), timeout)
     study, metric = tuner.study, tuner.study.metric
     about = {"model": model, "goal": goal, "metric": metric.name, "sign": metric.sign}
@@ -44,9 +45,7 @@ def run(
     if gain is None:
         print(f"\nNo trial beat {against}, so nothing is added.")
         return
-    print(
-        f"\nAgainst {against}: {describe(gain)}. The choice was made on these folds, which flatters it."
-    )
+    print(f"\nAgainst {against}: {describe(gain)}. Choosing on these folds flatters that.")
     _add(paths, model, settings.models[model], chosen, metric.name)
 
 

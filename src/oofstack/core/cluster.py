@@ -27,6 +27,10 @@ class Parcel:
         self.pickled, self.sources, self.version = pickle.dumps(jobs), sources, __version__
         self.jobs: Sequence[Job] = ()
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Workers pass it among themselves, and a new one has no code to open the jobs with."""
+        return vars(self) | {"jobs": (), "folder": None}
+
     def unpack(self) -> Sequence[Job]:
         with _unpacking:
             if self.version != __version__:
@@ -37,7 +41,8 @@ class Parcel:
             return self.jobs
 
     def _install_sources(self) -> None:
-        folder = Path(tempfile.mkdtemp(prefix="oofstack-"))
+        self.folder = tempfile.TemporaryDirectory(prefix="oofstack-")
+        folder = Path(self.folder.name)
         for name, content in self.sources.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)

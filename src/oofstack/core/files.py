@@ -19,7 +19,7 @@ FORMAT = 1
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a draft's path, and move the draft into place once it is complete."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.draft")
+    draft = path.with_name(f".{path.name}.{os.getpid()}.draft")
     try:
         yield draft
         draft.replace(path)

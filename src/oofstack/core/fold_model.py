@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from oofstack.core.arrays import Array, to_margins, to_probabilities
+from oofstack.core.arrays import Array, sample_rows, to_margins, to_probabilities
 from oofstack.core.errors import UserError
 from oofstack.core.learner import Constant, Fold, Learner, Part
 from oofstack.core.recipe import Recipe, TrainingSide
@@ -18,6 +18,7 @@ from oofstack.core.task import Scale, Task
 
 CROSS_FITS = 5
 CHUNK_ROWS = 100_000
+MOST_STOPPING_ROWS = 100_000
 
 
 class Presented(NamedTuple):
@@ -91,7 +92,8 @@ def prepare(recipe: Recipe, side: TrainingSide, stop: Rows | None) -> Prepared:
     )
     if stop is not None:
         shown = held_out if stop.frames is side.held_out else None
-        fold = replace(fold, stop=front.part(stop, shown or front.present(stop.frames)))
+        part = front.part(stop, shown or front.present(stop.frames))
+        fold = replace(fold, stop=part.take(sample_rows(len(part.y), MOST_STOPPING_ROWS)))
     return Prepared(front, fold, held_out)
 
 

@@ -14,7 +14,7 @@ from oofstack.core.task import Scale, Task
 
 @dataclass(frozen=True)
 class Start:
-    """Another model's predictions to start from: cross-fitted for the fit rows, and for new ones."""
+    """Another model's predictions: cross-fitted ones for the fit rows, and any for new rows."""
 
     fit_rows: Array
     predict: Callable[[Frames], Array]

@@ -51,10 +51,9 @@ def build_dataset(settings: DataSettings, metric: Metric, read: Read) -> Dataset
         labels.describe_target(train, name, metric, settings.task, settings.classes, schema)
         for name in settings.target
     ]
-    tasks = [Task(target, metric) for target in targets]
-    layout, keys = _layout(
-        settings, tasks, test, read(settings.sample) if settings.sample else None
-    )
+    sample = read(settings.sample) if settings.sample else None
+    tasks = [Task(labels.spelt_as_in(sample, target), metric) for target in targets]
+    layout, keys = _layout(settings, tasks, test, sample)
 
     train_ids, test_ids = ids.exact_ids(train, settings.id), ids.exact_ids(test, settings.id)
     if train_ids.dtype != test_ids.dtype:

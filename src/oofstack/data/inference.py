@@ -35,6 +35,12 @@ class Findings:
         self.values[key], self.reasons[key] = value, reason
         return value
 
+    def extend(self, key: str, names: Sequence[str], reason: str) -> None:
+        """Add to a list, which may then have several reasons."""
+        if new := [name for name in names if name not in self.values.get(key, ())]:
+            self.values[key] = [*self.values.get(key, ()), *new]
+            self.reasons[key] = "; ".join(filter(None, [self.reasons.get(key), reason]))
+
 
 def infer_data(
     files: Sequence[str], metric: Metric, given: Mapping[str, Any], read: Read
@@ -56,13 +62,14 @@ def infer_data(
     found.record(
         "target", *(("", "") if given.get("target") else _find_targets(train, candidates, asked))
     )
-    for setting in ("task", "shape", "classes", "decimal", "dayfirst"):
+    for setting in ("task", "shape", "classes", "decimal", "dayfirst", "withhold"):
         if given.get(setting) is not None:
             found.record(setting, None, "")
-    numbering = [name for name in test.cells if name.startswith("Unnamed: ") and name != key]
-    numbering = [name for name in numbering if name in train.cells and test.cells[name].is_unique]
-    if numbering or given.get("withhold"):
-        found.record("withhold", numbering, "it has no name, and only numbers the rows")
+    unnamed = [name for name in test.cells if name.startswith("Unnamed: ") and name != key]
+    numbering = [name for name in unnamed if name in train.cells and test.cells[name].is_unique]
+    found.extend("withhold", numbering, "unnamed row numbers")
+    others = [name for name in candidates if name not in found.values["target"]]
+    found.extend("withhold", others, "only in train, so never features")
 
     settings = parse(DataSettings, found.values, "data")
     if order := _class_order(settings, train, asked, metric):

@@ -1,6 +1,7 @@
 """A target column as classes or numbers. Labels keep their spelling for the submission."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -122,6 +123,17 @@ def _regression(table: Table, name: str, metric: Metric, schema: Schema) -> Targ
     if np.ptp(y) == 0:
         raise UserError(f"{table.name}, column {name!r} is {y[0]:g} in every row.")
     return Target(name, "regression", nonnegative=bool(y.min() >= 0))
+
+
+def spelt_as_in(sample: Table | None, target: Target) -> Target:
+    """Spreadsheets save True and true as TRUE. The sample still has the competition's spelling."""
+    if sample is None or sorted(target.classes) != ["FALSE", "TRUE"]:
+        return target
+    shown = sample.cells.iloc[0].astype(str)
+    for spell in (str.title, str.lower):
+        if shown.isin([spell(label) for label in target.classes]).any():
+            return replace(target, classes=[spell(label) for label in target.classes])
+    return target
 
 
 def class_codes(table: Table, name: str, classes: Sequence[str]) -> Array:

@@ -15,5 +15,10 @@ def check_unpacked(name: str, packed: int, unpacked: int) -> None:
     if unpacked > limit:
         raise UserError(
             f"{name} unpacks to more than {limit / 2**20:,.0f} MB. The limit is "
-            f"{MOST_EXPANSION} times the packed size, and {MOST_UNPACKED_BYTES // 2**30} GB at most."
+            f"{MOST_EXPANSION} times the packed size, up to {MOST_UNPACKED_BYTES // 2**30} GB."
         )
+
+
+def check_columns(name: str, count: int) -> None:
+    if count > MOST_COLUMNS:
+        raise UserError(f"{name} has {count:,} columns. The limit is {MOST_COLUMNS:,}.")

@@ -32,10 +32,8 @@ def infer_folds(dataset: Dataset, data: Findings, count: int, given: Mapping[str
                 if name != data.values["id"] and _keeps_apart(train[name], test[name])
             ]
             group = min(apart, key=lambda name: train[name].nunique(), default=None)
-            if group and "withhold" not in data.values:
-                data.record(
-                    "withhold", [group], "test has other values in it, so it can teach nothing"
-                )
+            if group:
+                data.extend("withhold", [group], "groups that test lacks")
     for key, name in (("time", time), ("group", group), ("fold-column", given.get("column"))):
         if name:
             require_choice(name, list(train), "column", f"--{key}")
@@ -51,7 +49,7 @@ def infer_folds(dataset: Dataset, data: Findings, count: int, given: Mapping[str
     elif group:
         found.record("kind", "stratified_group" if has_classes else "group", "groups stay whole")
         found.record("group", group, "its values repeat in train, and test has other ones")
-    elif has_classes:
+    elif has_classes and max(dataset.tasks[0].target.shares) * len(train) >= count:
         found.record("kind", "stratified", "every fold gets its share of each class")
     else:
         found.record("kind", "plain", "rows are dealt at random")

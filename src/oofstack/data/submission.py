@@ -72,7 +72,7 @@ def _simple(name: str) -> str:
 
 
 def class_columns(columns: Sequence[str], name: str, classes: Sequence[str]) -> dict[str, int]:
-    """Each class's column, named `LABEL`, `TARGET_LABEL` or `ANYTHING_LABEL`. Empty if one lacks it."""
+    """Each class's column: `LABEL`, `TARGET_LABEL` or `PREFIX_LABEL`. Empty if one has none."""
     prefixes = ["", f"{name}_", name, *re.findall(r"^.*?[_ .]", columns[0] if columns else "")]
     for spell in (str, _simple):
         by_name = {spell(column): column for column in columns}

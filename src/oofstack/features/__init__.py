@@ -3,7 +3,8 @@
 from oofstack.core.errors import UserError
 from oofstack.core.plugins import Call, check_options, import_path, load
 from oofstack.core.step import Step
-from oofstack.features.user import Shelf, user_step
+from oofstack.features.user import user_step
+from oofstack.features.user.handover import Shelf
 
 STEPS = {
     "dates": "oofstack.features.dates.DateParts",

@@ -39,7 +39,7 @@ class Scout:
         return [n for n in self.ranking if is_number(sample[n]) and sample[n].nunique() > 4][:most]
 
     def agreement(self, codes: Array) -> float:
-        """How alike the errors of rows with the same code are, in standard deviations from chance."""
+        """How alike rows with the same code err, in standard deviations from chance."""
         damping = np.bincount(codes) + 5.0
         signal = variance = 0.0
         for errors in self.errors:

@@ -116,7 +116,7 @@ class Kaggle:
         limit: float | None = None,
         progress: Callable[[], int] = int,
     ) -> Any:
-        """The client has no time limit of its own, so it runs in a thread that can be left behind."""
+        """The client has no time limit, so it runs in a thread that can be left behind."""
         result: Future[Any] = Future()
 
         def work() -> None:

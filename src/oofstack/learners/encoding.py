@@ -68,6 +68,8 @@ class Dense:
         self.spread[self.spread == 0] = 1
         self.spread[((values == 0) | (values == 1)).all(axis=0)] = 0.5
         self._place_ramps(values, pieces)
+        one_hot = sum(levels.count for levels in self.levels.values())
+        self.width = len(self.numbers) + len(self.ramp_of) + len(self.flagged) + one_hot
 
     def _place_ramps(self, values: Array, pieces: int) -> None:
         ramps = []

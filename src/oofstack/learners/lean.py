@@ -6,7 +6,7 @@ from collections.abc import Collection
 
 
 def import_lean(libraries: Collection[str]) -> None:
-    """Saves half a second. The wrappers stay unusable, so no user's code may run in this process."""
+    """Saves half a second. The wrappers stay unusable, so no user's code may follow."""
     if "sklearn" in sys.modules or "sklearn" in libraries:
         return
     sys.modules["sklearn"] = None  # type: ignore[assignment]

@@ -1,6 +1,7 @@
 """LightGBM."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -98,6 +99,7 @@ class LightGBM(Learner):
         return [name for name, main in _main_names().items() if main not in ours]
 
 
+@cache
 def _main_names() -> dict[str, str]:
     from lightgbm.basic import _ConfigAliases
 

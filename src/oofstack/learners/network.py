@@ -1,4 +1,4 @@
-"""A neural network made for tables: numbers enter as ramps, and weights are averaged as it trains."""
+"""A neural network for tables: numbers enter as ramps, and weights are averaged as it trains."""
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -81,7 +81,10 @@ class Network(Learner):
 
     def _matrix(self, x: pd.DataFrame) -> Array:
         """Encoded piece by piece, as the encoder's scratch space is several times its result."""
-        return np.vstack([self.encode(x.iloc[at : at + 20_000]) for at in range(0, len(x), 20_000)])
+        matrix = np.empty((len(x), self.encode.width), np.float32)
+        for at in range(0, len(x), 5000):
+            matrix[at : at + 5000] = self.encode(x.iloc[at : at + 5000])
+        return matrix
 
     def _train(self, x: Array, fold: Fold) -> Iterator[Array]:
         """AdamW. Yields a running average of the weights after each round."""

@@ -33,7 +33,7 @@ def warnings(
 def suggestions(summary: Mapping[str, Any], studies: Sequence[Mapping[str, Any]]) -> Iterator[str]:
     gain, best = Estimate(**summary["gain"]), summary["best_single"]["name"]
     if not (gain.beyond_noise and gain.value > 0):
-        yield f"The stack is not clearly ahead of {best}. New features will gain more than new models."
+        yield f"The stack is not clearly ahead of {best}. Try new features before new models."
     bases = [row for row in summary["models"] if not row["is_meta"]]
     if idle := [
         row["name"] for row in bases if row["weight"] is not None and row["weight"] < 0.005

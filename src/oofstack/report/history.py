@@ -21,7 +21,8 @@ def study_charts(study: Mapping[str, Any]) -> list[Chart]:
         points(numbers, scores, name="finished trial"),
         points(numbers, best, "lines", name="best so far", line={"shape": "hv"}),
     ]
-    title = f"{study['model']}, tuned for the {study['goal']}: {len(done)} of {len(study['trials'])} trials finished"
+    finished = f"{len(done)} of {len(study['trials'])} trials finished"
+    title = f"{study['model']}, tuned for the {study['goal']}: {finished}"
     importance = bars(
         f"{study['model']}: which parameters mattered", study["importance"], "importance"
     )

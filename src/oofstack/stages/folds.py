@@ -11,6 +11,5 @@ def run(paths: Paths) -> None:
     folds = make_folds(settings.folds, store.frame("train"), store.tasks[0].target, store.ys[0])
     store.write_folds(folds)
     fit, predict = folds.splits[-1]
-    print(
-        f"{len(folds.splits)} x {settings.folds.kind}: fit {len(fit):,} rows, predict {len(predict):,}"
-    )
+    sizes = f"fit {len(fit):,} rows, predict {len(predict):,}"
+    print(f"{len(folds.splits)} x {settings.folds.kind}: {sizes}")

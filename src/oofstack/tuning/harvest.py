@@ -18,7 +18,7 @@ def original(study: Study) -> FrozenTrial:
 
 
 def best_trial(study: Study, judge: Judge) -> tuple[list[FrozenTrial], Estimate | None]:
-    """The best trial with its gain over the original, or over the stack. None if there is no gain."""
+    """The best trial and its gain over the original, or over the stack. None without a gain."""
     best, first = study.finished[0], original(study)
     if best.value == first.value:
         return [], None

@@ -50,8 +50,8 @@ class Study:
             key = self.storage.get_trial_id_from_study_id_trial_number(study, trial.number)
             self.storage.set_trial_user_attr(key, "interrupted", True)
             self.optuna.tell(trial.number, state=TrialState.FAIL)
-            if "original" not in trial.user_attrs:
-                self.optuna.enqueue_trial(trial.params)
+            if not trial.user_attrs.keys() & {"original", "retry"}:  # Twice may be its own doing.
+                self.optuna.enqueue_trial(trial.params, user_attrs={"retry": True})
         live = self.optuna.get_trials(states=[TrialState.COMPLETE, TrialState.WAITING])
         if not any("original" in trial.user_attrs for trial in live):
             known = {

@@ -20,7 +20,7 @@ MOST_ROWS = 50_000
 
 
 def ready_for_trials(workers: Workers) -> list[Job]:
-    """The jobs with all per-fold work that no parameter affects done, and no test rows to predict."""
+    """The jobs with the work that no parameter affects done, and no test rows to predict."""
     calls = dict.fromkeys(fold_units(workers.jobs), ())
     prepared = dict(workers.as_finished(prepare_unit, calls))
     return [

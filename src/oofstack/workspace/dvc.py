@@ -5,8 +5,11 @@ import subprocess
 import sys
 import sysconfig
 
+from ruamel.yaml import YAMLError
+
 from oofstack.core.errors import UserError
 from oofstack.workspace.checks import checked_settings
+from oofstack.workspace.params import load_yaml
 from oofstack.workspace.paths import Paths
 from oofstack.workspace.scratch import take_failures
 
@@ -23,5 +26,24 @@ def repro(paths: Paths, *stages: str) -> None:
     environment = os.environ | {"PATH": search_path, "DVC_NO_ANALYTICS": "1", "OOFSTACK_RUN": "1"}
     command = [sys.executable, "-m", "dvc", "repro", "--keep-going", *stages]
     if subprocess.run(command, cwd=paths.root, env=environment).returncode:
+        if _discard_damaged_lock(paths):
+            repro(paths, *stages)
+            return
         failures = "".join(f"\n  {stage}: {message}" for stage, message in take_failures(paths))
         raise UserError(f"the pipeline did not finish.{failures}")
+
+
+def _discard_damaged_lock(paths: Paths) -> bool:
+    """DVC rewrites dvc.lock in place, so a kill can cut it short. The run cache restores it."""
+    from dvc.schema import COMPILED_LOCKFILE_SCHEMA
+    from voluptuous import Invalid
+
+    lock = paths.root / "dvc.lock"
+    try:
+        if lock.exists():
+            COMPILED_LOCKFILE_SCHEMA(load_yaml(lock.read_bytes()))
+    except (YAMLError, Invalid):
+        print("dvc.lock is damaged. Rebuilding it from DVC's run cache.", flush=True)
+        lock.unlink()
+        return True
+    return False

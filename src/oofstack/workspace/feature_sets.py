@@ -12,7 +12,7 @@ from oofstack.data.reading import read_table
 from oofstack.data.schema import typed_alone
 from oofstack.features import expand, make_step
 from oofstack.features.pipeline import Named, apply_steps, fit_steps, split_steps
-from oofstack.features.user import Shelf
+from oofstack.features.user.handover import Shelf
 from oofstack.workspace import graph
 from oofstack.workspace.store import Store, write_frame
 

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.representer import SafeRepresenter
 
 from oofstack.core.errors import UserError
 from oofstack.core.files import write_bytes
@@ -19,11 +20,24 @@ def load_yaml(content: bytes | str) -> Any:
     return YAML(typ="safe").load(content)
 
 
+class _Representer(SafeRepresenter):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def represent_str(self, data: str) -> Any:
+        """Labels such as Yes get quotes, since tools that read YAML 1.1 take them for booleans."""
+        style = "'" if data.lower() in ("yes", "no", "on", "off") else None
+        return self.represent_scalar("tag:yaml.org,2002:str", data, style)
+
+
+_Representer.add_representer(str, _Representer.represent_str)
+
+
 def dump_yaml(value: Any, one_line: bool = False) -> str:
     yaml, text = YAML(typ="safe"), io.StringIO()
+    yaml.Representer = _Representer
     yaml.default_flow_style, yaml.width = True if one_line else None, 10**6
     yaml.representer.sort_base_mapping_type_on_output = False
-    yaml.representer.ignore_aliases = lambda _: True
     # Inside a mapping, a lone value gets the quotes that it needs there.
     yaml.dump({"_": value} if one_line else value, text)
     return text.getvalue().strip()[len("{_: ") : -1] if one_line else text.getvalue()
@@ -73,7 +87,7 @@ def add_model(paths: Paths, name: str, entry: Mapping[str, Any], after: str | No
     except YAMLError:
         intact = False
     if not intact:
-        raise UserError(f"params.yaml is laid out in a way that I cannot add to. Add:\n  {line}")
+        raise UserError(f"params.yaml has a layout that cannot be added to. Add:\n  {line}")
     write_bytes(paths.params, edited.encode())
 
 

@@ -38,7 +38,8 @@ class Portfolio:
     @property
     def work(self) -> float:
         """The size in rows of a narrow table with one output that would take as long."""
-        return self.rows * self.breadth * max(1, self.outputs / 2)
+        rows = self.rows + len(self.dataset.test) / 50  # Every fold predicts all of test.
+        return rows * self.breadth * max(1, self.outputs / 2)
 
     @property
     def fold_count(self) -> int:

@@ -16,6 +16,7 @@ TEMPLATE = Path(__file__).parent / "template"
 PIPELINE_FILES = ("params.yaml", "dvc.yaml")
 # Ignore rules sit beside what they cover, so that a user's own .gitignore needs no edit.
 SMALL_FILES = {
+    ".gitignore": ".venv\n.env\nkaggle.json\n.ipynb_checkpoints\n",
     ".dvc/config": "[core]\n    analytics = false\n    check_update = false\n",
     ".dvc/.gitignore": "/config.local\n/tmp\n/cache\n",
     ".dvcignore": "__pycache__\n.ipynb_checkpoints\n.DS_Store\n.*.draft\n",
@@ -25,7 +26,7 @@ SMALL_FILES = {
     "reports/.gitignore": "/index.html\n/submission*.csv\n/folds.csv\n",
     "reports/history/.gitkeep": "",
     "src/.gitignore": "__pycache__\n",
-    "src/competition/__init__.py": '"""Your own steps, learners and metrics, one idea to a file."""\n',
+    "src/competition/__init__.py": '"""Your steps, learners and metrics, one idea to a file."""\n',
 }
 
 

@@ -135,7 +135,7 @@ class Store:
         return Problem(self.tasks, self.ys, Folds(splits, len(frame), Structure(**parts), seed))
 
     def fold_table(self) -> pd.DataFrame:
-        """The fold that predicts each training row, or -1, with a column for each further repeat."""
+        """The fold that predicts each training row, or -1. Each further repeat has a column."""
         rounds = [np.full(self.problem.folds.rows, -1)]
         for _, rows in self.problem.folds.splits:
             if (rounds[-1][rows] >= 0).any():

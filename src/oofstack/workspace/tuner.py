@@ -29,9 +29,7 @@ MOST_LANES = 1000
 
 
 class Tuner:
-    def __init__(
-        self, paths: Paths, settings: Settings, name: str, goal: Goal, seed: int = 0
-    ) -> None:
+    def __init__(self, paths: Paths, settings: Settings, name: str, goal: Goal, seed: int) -> None:
         self.paths, self.settings, self.name = paths, settings, name
         self.store, self.entry = Store(paths), settings.models[name]
         learner = find_learner(str(self.entry.learner), name)(**self.entry.params)

@@ -1,0 +1,133 @@
+"""The layout of delimited text: its separator, its header, and which rows and columns are used."""
+
+import csv
+import io
+import re
+from collections import Counter
+from itertools import islice
+from typing import Any, NamedTuple
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from oofstack.core.errors import UserError
+from oofstack.data.limits import check_columns
+
+SEPARATORS = ",;\t|"
+HEAD_CHARACTERS = 2**21
+HEAD_ROWS = 200
+MOST_TITLE_ROWS = 20
+
+
+class Row(NamedTuple):
+    cells: list[str]
+    last_line: int
+
+
+def parse_delimited(name: str, text: str) -> tuple[list[str], pd.DataFrame, str]:
+    """The header, the stripped cells below it, and the separator."""
+    head = re.sub("\r\n?", "\n", text[:HEAD_CHARACTERS])
+    if "\0" in head:
+        raise UserError(f"{name} is not text. Save it as UTF-8 CSV.")
+    readings = {separator: _head_rows(head, separator) for separator in SEPARATORS}
+    separator = max(readings, key=lambda each: _regularity(readings[each]))
+    if not readings[separator]:
+        raise UserError(f"{name} is empty.")
+    (header, lines_above), *below = _without_titles(readings[separator])
+    if not below:
+        raise UserError(f"{name} has no rows.")
+    width, _ = _usual_width(below)
+    check_columns(name, width)
+    if any(header[width:]):
+        raise UserError(f"{name}: its header has {len(header)} cells, and its rows have {width}.")
+
+    body = re.split("\r\n?|\n", text, maxsplit=lines_above)[-1].rstrip("\x1a")
+    padded_quote = f'(?<={re.escape(separator)}) +(?="[^"]|""(?:{re.escape(separator)}|\\s))'
+    if re.search(padded_quote, head):
+        body = re.sub(padded_quote, "", body)
+    cells = _body_cells(name, body, separator, width, lines_above)
+    if len(header) == width - 1 and (cells[width - 1] != "").all():
+        header = ["", *header]  # R leaves the row names' column out of the header.
+    header = (header + [""] * width)[:width]
+    cells = _without_rows(_without_rows(cells, [""] * width), header)
+    used = [at for at in range(width) if header[at] or (cells[at] != "").any()]
+    return [header[at] for at in used], cells[used], separator
+
+
+def _head_rows(head: str, separator: str) -> list[Row]:
+    """The first rows that hold anything."""
+    csv.field_size_limit(HEAD_CHARACTERS)
+    reader = csv.reader(io.StringIO(head), delimiter=separator, skipinitialspace=True)
+    rows = (Row([cell.strip() for cell in row], reader.line_num) for row in reader)
+    filled = (row for row in rows if any(row.cells) and not row.cells[0].startswith("sep="))
+    return list(islice(filled, HEAD_ROWS))
+
+
+def _usual_width(rows: list[Row]) -> tuple[int, int]:
+    """With the number of rows that have it. Of two as common, the wider."""
+    counts = Counter(len(row.cells) for row in rows)
+    return max(counts.items(), key=lambda item: item[::-1], default=(0, 0))
+
+
+def _regularity(rows: list[Row]) -> tuple[bool, int, int]:
+    """The right separator gives the most rows of one width."""
+    width, count = _usual_width(rows)
+    return width > 1 and count >= min(len(rows) / 2, 10), count, width
+
+
+def _without_titles(rows: list[Row]) -> list[Row]:
+    """Titles and notes above a table fill few of its cells."""
+    filled, (width, _) = [sum(map(bool, row.cells)) for row in rows], _usual_width(rows)
+    usual = sorted(filled)[len(filled) * 3 // 4]
+    for at, count in enumerate(filled[:MOST_TITLE_ROWS]):
+        unnamed_first = not rows[at].cells[0] and count == usual - 1
+        nearly_full = count >= max(3, 0.7 * usual) and len(rows[at].cells) >= width - 1
+        if count >= usual or unnamed_first or nearly_full:
+            return rows[at:]
+    return rows
+
+
+def _body_cells(name: str, body: str, separator: str, width: int, lines_above: int) -> pd.DataFrame:
+    ragged: list[Any] = []
+
+    def on_ragged_row(row: Any) -> str:
+        if not row.text.strip(f'{separator} \t"'):
+            return "skip"
+        ragged.append(row)
+        return "error"
+
+    def line_of(text: str) -> int:
+        return lines_above + body.count("\n", 0, max(body.find(text), 0)) + 1
+
+    names = list(map(str, range(width)))
+    try:
+        cells = pyarrow.csv.read_csv(
+            pa.BufferReader(body.encode()),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=2**24),
+            pyarrow.csv.ParseOptions(
+                delimiter=separator, newlines_in_values=True, invalid_row_handler=on_ragged_row
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+        ).to_pandas()
+    except pa.ArrowInvalid as error:
+        if not ragged:
+            raise
+        raise UserError(
+            f"{name}, line {line_of(ragged[0].text)}: {ragged[0].actual_columns} cells where the "
+            f"other rows have {width}: {ragged[0].text[:80]!r}"
+        ) from error
+    last = cells.iat[-1, -1]
+    if "\n" in last.strip() and not body[-100:].rstrip().endswith('"'):
+        raise UserError(f"{name}, line {line_of(last[:200])}: a quotation mark is never closed.")
+    return pd.DataFrame({at: cells.pop(str(at)).str.strip() for at in range(width)})
+
+
+def _without_rows(cells: pd.DataFrame, unwanted: list[str]) -> pd.DataFrame:
+    """Blank rows, or the header again where files were joined."""
+    matching = cells.index[cells[0] == unwanted[0]]
+    for at, value in enumerate(unwanted):
+        if matching.empty:
+            return cells
+        matching = matching[cells[at].iloc[matching] == value]
+    return cells.drop(matching).reset_index(drop=True)
