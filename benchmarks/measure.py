@@ -53,3 +53,9 @@ def keep_result(name, key, **figures):
         writer.writeheader()
         writer.writerows(rows)
     print(*rows[-1].values(), flush=True)
+
+
+def copy_of_titanic(folder):
+    """A fresh clone of this repository, which is the Titanic workspace."""
+    timed("git", "clone", Path(__file__).parents[1], folder / "clone")
+    return folder / "clone"

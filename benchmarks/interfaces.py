@@ -1,0 +1,89 @@
+"""Time everything that a user calls: interfaces.py titanic | many | COMPETITION_FOLDER ..."""
+
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from measure import copy_of_titanic, keep_result, metric_of, timed
+from synthetic import write_competition
+
+from oofstack import Workspace
+from oofstack.workspace.params import add_model, dump_yaml, load_yaml
+from oofstack.workspace.paths import Paths
+
+PAIRS, PAIR_ROWS = 100, 200_000
+
+
+def stopwatch(name, folder):
+    def time(what, *command):
+        seconds, _ = timed(*command, cwd=folder)
+        keep_result("interfaces", {"input": name, "what": what}, wall_s=round(seconds, 2))
+
+    return time
+
+
+def time_the_finished_pipeline(time):
+    time("nothing to do", "dvc", "repro")
+    time("plan", "oofstack", "plan")
+    for stage in ("check", "stack", "submission", "report"):
+        time(f"stage {stage}", "oofstack", "stage", stage)
+
+
+def time_workspace(time, folder, model):
+    time("first run", "dvc", "repro")
+    time_the_finished_pipeline(time)
+    time("--help", "oofstack", "--help")
+    for stage in (["prepare"], ["folds"], ["features", "base"], ["plan"]):
+        time(f"stage {stage[0]}", "oofstack", "stage", *stage)
+    time(
+        "predict on test",
+        "oofstack",
+        "predict",
+        next(folder.glob("data/raw/test*")),
+        "--out",
+        "out.csv",
+    )
+    timed("dvc", "repro", cwd=folder)
+    add_model(Paths(folder), "extra", {"learner": "lightgbm", "features": "base"})
+    time("add a LightGBM model", "dvc", "repro")
+    time("stage oof, that model", "oofstack", "stage", "oof", "extra")
+    time("tune, 10 trials", "oofstack", "tune", model, "--trials", "10")
+
+
+def many_pairs(folder):
+    write_competition(folder / "data", PAIR_ROWS, PAIR_ROWS // 2, columns=12)
+    workspace = folder / "workspace"
+    timed("oofstack", "init", workspace, "--data", folder / "data", "--metric", "auc")
+    params = load_yaml((workspace / "params.yaml").read_bytes())
+    params["models"] = {f"m{n}": {"pair": f"data/external/m{n}"} for n in range(PAIRS)}
+    timed("dvc", "repro", "prepare", cwd=workspace)
+    y, random = Workspace(workspace).y, np.random.default_rng(0)
+    shared = y - 0.5 + random.normal(size=len(y))
+    for entry in params["models"].values():
+        (workspace / entry["pair"]).mkdir()
+        guess = 1 / (1 + np.exp(-shared - random.uniform(0.2, 1) * random.normal(size=len(y))))
+        np.save(workspace / entry["pair"] / "oof.npy", guess)
+        np.save(workspace / entry["pair"] / "test.npy", guess[: PAIR_ROWS // 2])
+    (workspace / "params.yaml").write_text(dump_yaml(params))
+    time = stopwatch(f"{PAIRS} pairs", workspace)
+    time("first run", "dvc", "repro")
+    time_the_finished_pipeline(time)
+
+
+def competition(source, folder):
+    time = stopwatch(source.name, folder)
+    time("init", "oofstack", "init", ".", "--data", source / "raw", "--metric", metric_of(source))
+    time_workspace(time, folder, "lightgbm")
+
+
+if __name__ == "__main__":
+    for name in sys.argv[1:]:
+        with tempfile.TemporaryDirectory() as scratch:
+            if name == "titanic":
+                clone = copy_of_titanic(Path(scratch))
+                time_workspace(stopwatch(name, clone), clone, "lgbm")
+            elif name == "many":
+                many_pairs(Path(scratch))
+            else:
+                competition(Path(name).resolve(), Path(scratch))

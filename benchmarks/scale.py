@@ -1,0 +1,57 @@
+"""Time, peak memory and held-out log loss of the defaults on large tables: scale.py [CASE ...]"""
+
+import sys
+import tempfile
+import threading
+from contextlib import suppress
+from pathlib import Path
+
+import pandas as pd
+import psutil
+from measure import keep_result, timed
+from synthetic import write_competition
+
+from oofstack.core.scores import logloss
+
+CASES = {
+    "200k-rows": {"rows": 200_000, "test_rows": 100_000},
+    "2m-rows": {"rows": 2_000_000, "test_rows": 100_000},
+    "2000-columns": {"rows": 5_000, "test_rows": 2_000, "columns": 2_000},
+    "100-classes": {"rows": 10_000, "test_rows": 5_000, "classes": 100},
+    "1m-levels": {"rows": 1_100_000, "test_rows": 100_000, "columns": 9, "levels": 1_000_000},
+    "2m-test-rows": {"rows": 10_000, "test_rows": 2_000_000},
+}
+
+
+class PeakMemory(threading.Thread):
+    """Over all child processes, with shared pages counted once (PSS)."""
+
+    def __init__(self):
+        super().__init__(daemon=True)
+        self.peak, self.done = 0, threading.Event()
+
+    def run(self):
+        while not self.done.wait(0.5):
+            with suppress(psutil.Error):
+                children = psutil.Process().children(recursive=True)
+                self.peak = max(self.peak, sum(each.memory_full_info().pss for each in children))
+
+
+def measure(case, folder):
+    answers, workspace = write_competition(folder / "data", **CASES[case]), folder / "workspace"
+    memory = PeakMemory()
+    memory.start()
+    seconds, _ = timed(
+        "oofstack", "init", workspace, "--data", folder / "data", "--metric", "logloss"
+    )
+    seconds += timed("dvc", "repro", cwd=workspace)[0]
+    memory.done.set()
+    guesses = pd.read_csv(workspace / "reports/submission.csv").iloc[:, 1:].to_numpy()
+    figures = {"wall_s": round(seconds, 1), "peak_gb": round(memory.peak / 1e9, 2)}
+    keep_result("scale", {"case": case}, **figures, logloss=round(logloss(answers, guesses), 5))
+
+
+if __name__ == "__main__":
+    for case in sys.argv[1:] or CASES:
+        with tempfile.TemporaryDirectory() as scratch:
+            measure(case, Path(scratch))
