@@ -59,6 +59,8 @@ def dated(*days):
         "Export of 2024\n\n" + CLEAN,
         "Export, final,,\n,,,\n" + CLEAN,
         CLEAN.replace(",", " , "),
+        CLEAN + "Total,1234.25,,\n",
+        CLEAN.replace("1234.5", "\uff11\uff12\uff13\uff14.5"),
         "\n".join([*ROWS[:2], ROWS[0], *ROWS[2:]]),
         CLEAN.replace("\n", ",\n"),
         "\n".join([ROWS[0], *(row + "," for row in ROWS[1:])]),
@@ -114,6 +116,12 @@ def test_a_column_is_typed_once_for_train_and_test(tmp_path):
 def test_a_few_stray_words_do_not_turn_numbers_into_text(tmp_path):
     frame = typed(tmp_path, "a,b\n" + "".join(f"{n},1\n" for n in range(50)) + "unknown,1\n")
     assert (frame.a.sum(), frame.a.isna().sum()) == (1225, 1)
+
+
+def test_a_row_of_units_is_no_data(tmp_path):
+    rows = "".join(f"{n},{n % 2}\n" for n in range(9))
+    assert typed(tmp_path, "a,b\nkg,(yes/no)\n" + rows).equals(typed(tmp_path, "a,b\n" + rows))
+    assert len(typed(tmp_path, "a,b\nNA,\n" + rows)) == 10
 
 
 def test_long_codes_are_not_rounded(tmp_path):

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -31,7 +31,7 @@ from oofstack.workspace.results import Result, pair_of
 from oofstack.workspace.specs import Specs
 from oofstack.workspace.store import Store
 
-Predictions = Array | pd.Series | pd.DataFrame
+Predictions: TypeAlias = Array | pd.Series | pd.DataFrame
 
 
 @dataclass(frozen=True, repr=False)

@@ -7,11 +7,14 @@ from typing import Any
 
 from oofstack.core.errors import UserError
 from oofstack.core.metrics import find_metric
+from oofstack.core.parsing import parse
+from oofstack.core.settings import FoldSettings
 from oofstack.data.archives import gather_tables
 from oofstack.data.inference import infer_data
 from oofstack.data.ordering import infer_folds
 from oofstack.data.reading import read_table
 from oofstack.kaggle.client import Kaggle
+from oofstack.workspace.checks import check_folds
 from oofstack.workspace.first_params import finding_lines, first_params
 from oofstack.workspace.paths import Paths
 from oofstack.workspace.portfolio import Effort, Portfolio
@@ -45,6 +48,7 @@ def run(
         )
         portfolio = Portfolio(dataset, effort)
         folds = infer_folds(dataset, found, portfolio.fold_count, given)
+        check_folds(parse(FoldSettings, folds.values))
         params = first_params(
             found, folds, metric if "." in metric else scorer.name, portfolio, kaggle
         )

@@ -8,6 +8,7 @@ from oofstack.core.settings import Settings
 from oofstack.core.words import figure
 from oofstack.data.reading import read_table
 from oofstack.data.submission import check_against_sample
+from oofstack.ensemble.fitted import Finish
 from oofstack.kaggle import sending
 from oofstack.kaggle.client import Kaggle
 from oofstack.kaggle.log import Entry, SubmissionLog
@@ -21,7 +22,7 @@ from oofstack.workspace.store import Store
 def run(paths: Paths, message: str, again: bool, model: str | None) -> None:
     repro(paths)
     settings, store, file = checked_settings(paths), Store(paths), paths.submission
-    finish, score = finish_of(store, model)
+    finish = finish_of(store, model)
     if model:
         file = paths.reports / f"submission-{model}.csv"
         write_csv(file, submission_of(store, finish))
@@ -30,15 +31,13 @@ def run(paths: Paths, message: str, again: bool, model: str | None) -> None:
             read_table(file), read_table(paths.raw / settings.data.sample), store.layout
         )
     try:
-        entry = _upload(
-            paths, settings, file, again, model=finish.model, score=score, message=message
-        )
+        entry = _upload(paths, settings, file, finish, message, again)
     except UserError as error:
         raise UserError(f"{error}\nThe checked file is {file}") from error
     if entry.status == "error":
         raise UserError(f"Kaggle could not score submission {entry.ref}: {entry.error}")
     public = entry.public_score or "not in yet; `oofstack submissions` fetches it later"
-    print(f"CV score {figure(score)}, public score {public}", flush=True)
+    print(f"CV score {figure(finish.cv_score)}, public score {public}", flush=True)
     repro(paths, "--quiet", "report")
 
 
@@ -46,11 +45,9 @@ def _upload(
     paths: Paths,
     settings: Settings,
     file: Path,
-    again: bool,
-    *,
-    model: str,
-    score: float,
+    finish: Finish,
     message: str,
+    again: bool,
 ) -> Entry:
     log, competition = SubmissionLog(paths.submissions), settings.kaggle.competition
     if not competition:
@@ -64,9 +61,8 @@ def _upload(
         sending.require_new(log, competition, file_digest(file), listed)
     if kaggle.submissions_left() < 1:
         raise UserError(f"you have no submissions left today in {competition}.")
-    entry = log.begin(
-        file, [paths.params, paths.root / "dvc.lock"], competition, model, score, message
-    )
+    used = [paths.params, paths.root / "dvc.lock"]
+    entry = log.begin(file, used, competition, finish.model, finish.cv_score, message)
     entry = sending.send(log, kaggle, entry, file, listed)
     print(f"Submitted {file.name} to {competition}: reference {entry.ref}", flush=True)
     return sending.await_score(log, kaggle, entry, settings.kaggle.wait)

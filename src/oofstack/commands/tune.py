@@ -58,9 +58,8 @@ def _add(paths: Paths, name: str, entry: Model, chosen: Sequence[FrozenTrial], m
         if same := [other for other, each in models.items() if replace(each, note=None) == tuned]:
             print(f"Trial {trial.number} ({score}) is already in params.yaml, as {same[0]}.")
             continue
-        names = (
-            f"{name[:50]}_t{trial.number}" + f"_{n}" * (n > 1) for n in range(1, len(models) + 2)
-        )
-        new = next(candidate for candidate in names if candidate not in models)
+        new = f"{name[:50]}_t{trial.number}"
+        while new in models:  # Another study had a trial of this number.
+            new += "b"
         add_model(paths, new, plain(replace(tuned, note=f"tuned from {name}")), after=name)
         print(f"Added {new} ({score}) to params.yaml. `dvc repro` trains it.")

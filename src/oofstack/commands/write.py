@@ -10,7 +10,7 @@ from oofstack.workspace.store import Store
 
 def run(paths: Paths, model: str, out: Path | None) -> None:
     store = Store(paths)
-    finish, score = finish_of(store, model)
+    finish = finish_of(store, model)
     out = out or paths.reports / f"submission-{model}.csv"
     write_csv(out, submission_of(store, finish))
-    print(f"{out}: CV {store.problem.metric.name} {figure(score)}")
+    print(f"{out}: CV {store.problem.metric.name} {figure(finish.cv_score)}")

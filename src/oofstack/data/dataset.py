@@ -128,7 +128,7 @@ def copied_columns(layout: Layout, table: Table) -> pd.DataFrame:
     numbers = np.arange(len(table.cells)) + layout.first_number
     return pd.DataFrame(
         {
-            name: table.text(source).array if source in table.cells else numbers
+            name: table.text(source).array if source and source in table.cells else numbers
             for name, source in layout.copied.items()
         },
         index=range(len(numbers)),

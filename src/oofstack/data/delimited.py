@@ -13,11 +13,14 @@ import pyarrow.csv
 
 from oofstack.core.errors import UserError
 from oofstack.data.limits import check_columns
+from oofstack.data.numbers import MISSING
 
 SEPARATORS = ",;\t|"
 HEAD_CHARACTERS = 2**21
 HEAD_ROWS = 200
 MOST_TITLE_ROWS = 20
+NUMBER = re.compile(r"[-+]?[\d.,]+")
+TOTAL = re.compile(r"(grand )?(totals?|sum|average):?", re.IGNORECASE)
 
 
 class Row(NamedTuple):
@@ -51,8 +54,9 @@ def parse_delimited(name: str, text: str) -> tuple[list[str], pd.DataFrame, str]
         header = ["", *header]  # R leaves the row names' column out of the header.
     header = (header + [""] * width)[:width]
     cells = _without_rows(_without_rows(cells, [""] * width), header)
+    cells = cells.iloc[int(_starts_with_units(cells)) : len(cells) - _ends_with_total(cells)]
     used = [at for at in range(width) if header[at] or (cells[at] != "").any()]
-    return [header[at] for at in used], cells[used], separator
+    return [header[at] for at in used], cells[used].reset_index(drop=True), separator
 
 
 def _head_rows(head: str, separator: str) -> list[Row]:
@@ -131,3 +135,18 @@ def _without_rows(cells: pd.DataFrame, unwanted: list[str]) -> pd.DataFrame:
             return cells
         matching = matching[cells[at].iloc[matching] == value]
     return cells.drop(matching).reset_index(drop=True)
+
+
+def _starts_with_units(cells: pd.DataFrame) -> bool:
+    """A first row with words, and no digit, in every column that holds numbers below it."""
+    first, *below = cells.iloc[:20].to_numpy().tolist() or [[]]
+    numeric = [at for at in range(len(first)) if all(NUMBER.fullmatch(row[at]) for row in below)]
+    above = [first[at] for at in numeric]
+    has_words = any(cell.lower() not in MISSING for cell in above)
+    return len(below) > 5 and len(above) > 1 and has_words and not any(map(NUMBER.match, above))
+
+
+def _ends_with_total(cells: pd.DataFrame) -> bool:
+    """A last row that begins with a word such as Total, which no other row has there."""
+    filled = [(at, cell) for at, cell in enumerate(cells.iloc[-1:].to_numpy().ravel()) if cell]
+    return any(TOTAL.fullmatch(cell) and (cells[at] == cell).sum() == 1 for at, cell in filled[:1])

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
 from typing import Any
 
 from oofstack.core.errors import UserError, listing
@@ -11,35 +10,17 @@ from oofstack.core.parsing import parse
 from oofstack.core.settings import DataSettings
 from oofstack.data import ids, labels
 from oofstack.data.dataset import Dataset, Read, build_dataset, read_train_and_test
+from oofstack.data.findings import Findings
 from oofstack.data.limits import MOST_CLASSES
 from oofstack.data.locating import locate
 from oofstack.data.reading import Table
 from oofstack.data.submission import class_columns
 
-ID_NAME = re.compile(r"(?i:^id|(?:^|[\W_])id$|^index$|^row|^unnamed: 0$)|[a-z]I[Dd]$")
+ID_NAME = re.compile(
+    r"(?i:^id[\W_]|(?:^|[\W_])id$|^(?:index|row|row.?number|unnamed: 0)$)|^id[A-Z]|[a-z]I[Dd]$"
+)
 TARGET_NAMES = ("target", "label", "y", "class")
 NEGATIVE_WORDS = ("no", "non", "not", "negative", "neg", "false", "absent", "absence")
-
-
-@dataclass
-class Findings:
-    """Settings with their reasons. What the user gave wins over what is found."""
-
-    given: Mapping[str, Any]
-    values: dict[str, Any] = field(default_factory=dict)
-    reasons: dict[str, str] = field(default_factory=dict)
-
-    def record(self, key: str, value: Any, reason: str) -> Any:
-        if self.given.get(key) is not None:
-            value, reason = self.given[key], "as given"
-        self.values[key], self.reasons[key] = value, reason
-        return value
-
-    def extend(self, key: str, names: Sequence[str], reason: str) -> None:
-        """Add to a list, which may then have several reasons."""
-        if new := [name for name in names if name not in self.values.get(key, ())]:
-            self.values[key] = [*self.values.get(key, ()), *new]
-            self.reasons[key] = "; ".join(filter(None, [self.reasons.get(key), reason]))
 
 
 def infer_data(
@@ -54,26 +35,23 @@ def infer_data(
     train, test = read_train_and_test(parse(DataSettings, found.values | {"target": []}), read)
     sample = read(found.values["sample"]) if found.values["sample"] else None
 
-    key = found.record("id", *(("", "") if given.get("id") else _find_id(test, sample)))
     asked = [] if sample is None else [name for name in sample.cells if not test.has_values(name)]
-    candidates = [
-        name for name in train.cells if not test.has_values(name) and train.has_values(name)
+    train_only = [n for n in train.cells if train.has_values(n) and not test.has_values(n)]
+    found.find("id", lambda: _find_id(test, sample))
+    found.find("target", lambda: _find_targets(train, train_only, asked))
+    found.accept("task", "shape", "classes", "decimal", "dayfirst", "withhold")
+    taken = [found.values["id"], *found.values["target"]]
+    unnamed = [
+        n for n in test.cells if n.startswith("Unnamed: ") and n in train.cells and n not in taken
     ]
-    found.record(
-        "target", *(("", "") if given.get("target") else _find_targets(train, candidates, asked))
+    found.extend("withhold", [n for n in unnamed if test.cells[n].is_unique], "unnamed row numbers")
+    found.extend(
+        "withhold", [n for n in train_only if n not in taken], "only in train, so never features"
     )
-    for setting in ("task", "shape", "classes", "decimal", "dayfirst", "withhold"):
-        if given.get(setting) is not None:
-            found.record(setting, None, "")
-    unnamed = [name for name in test.cells if name.startswith("Unnamed: ") and name != key]
-    numbering = [name for name in unnamed if name in train.cells and test.cells[name].is_unique]
-    found.extend("withhold", numbering, "unnamed row numbers")
-    others = [name for name in candidates if name not in found.values["target"]]
-    found.extend("withhold", others, "only in train, so never features")
+    if order := _class_order(found.values["target"], train, asked, metric):
+        found.record("classes", *order)
 
     settings = parse(DataSettings, found.values, "data")
-    if order := _class_order(settings, train, asked, metric):
-        settings = replace(settings, classes=found.record("classes", *order))
     dataset = build_dataset(settings, metric, read)
     _record_outcome(found, dataset)
     return found, dataset
@@ -136,22 +114,25 @@ def _find_targets(train: Table, candidates: list[str], asked: list[str]) -> tupl
 
 
 def _class_order(
-    settings: DataSettings, train: Table, asked: list[str], metric: Metric
+    targets: list[str], train: Table, asked: list[str], metric: Metric
 ) -> tuple[list[str], str] | None:
     """Which of two words is the positive class, where the metric or the submission has one."""
-    name = settings.target[0]
-    if settings.classes or len(settings.target) > 1 or "binary" not in metric.kinds:
+    name = targets[0]
+    if len(targets) > 1 or "binary" not in metric.kinds:
         return None
     if name not in train.cells or train.text(name).nunique() > 3:
         return None
     classes = labels.find_classes(train, name)
     if len(classes) != 2 or all(re.fullmatch(r"[-+\d.]+|true|false", c.lower()) for c in classes):
         return None
-    wanted = [label for label in classes if label.lower() in map(str.lower, asked)]
-    if len(wanted) == 1:
-        return sorted(classes, key=wanted.__contains__), "the sample's column names the last one"
+    words = re.split(r"[\W_]", " ".join([name, *asked]).lower())
+    wanted = [label for label in classes if label.lower() in [*words, *map(str.lower, asked)]]
+    if len(wanted) == 1 and len(wanted[0]) > 1 and wanted[0].lower() not in NEGATIVE_WORDS:
+        return sorted(
+            classes, key=wanted.__contains__
+        ), "the column's name makes the last one positive"
     order = sorted(classes, key=lambda c: re.split(r"[\W_]", c.lower())[0] not in NEGATIVE_WORDS)
-    return order, "the last is the positive class; swap them if that is wrong"
+    return order, "the last is the positive class; if not, swap them or give --classes"
 
 
 def _record_outcome(found: Findings, dataset: Dataset) -> None:

@@ -25,7 +25,7 @@ def _pattern(decimal: str) -> str:
 
 
 def _bare(values: pd.Series) -> pd.Series:
-    values = values.str.lower().replace(WORDS).str.replace("\u2212", "-")
+    values = values.str.normalize("NFKC").str.lower().replace(WORDS).str.replace("\u2212", "-")
     values = values.str.replace(r'^="(.*)"$', r"\1", regex=True)
     # A space between digits groups thousands, unless the groups are of another size.
     spaced = values.str.contains(r"\d \d") & ~values.str.contains(r"^\D*\d{1,3}(?: \d{3})+(?:\D|$)")

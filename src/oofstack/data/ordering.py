@@ -9,7 +9,7 @@ from pandas.api import types
 
 from oofstack.core.errors import require_choice
 from oofstack.data.dataset import Dataset
-from oofstack.data.inference import Findings
+from oofstack.data.findings import Findings
 
 TIME_NAME = re.compile(r"(?i:date|time|year|month|week|(?<![a-z])day|period|epoch)|DT$")
 LEAST_MOMENTS = 3
@@ -18,44 +18,42 @@ LEAST_GROUPS = 20
 
 def infer_folds(dataset: Dataset, data: Findings, count: int, given: Mapping[str, Any]) -> Findings:
     """A column that is found to hold groups is also withheld, in `data`."""
-    found, has_classes = Findings(given), bool(dataset.tasks[0].target.classes)
-    train, test, kind = dataset.train, dataset.test, given.get("kind")
-    time, group = given.get("time"), given.get("group")
-    if not (time or group or given.get("column")):
-        if kind in (None, "forward", "holdout"):
-            later = [name for name in test if _lies_later(train[name], test[name])]
-            time = max(later, key=lambda name: train[name].nunique(), default=None)
-        if kind in (None, "group", "stratified_group", "holdout") and not time:
-            apart = [
-                name
-                for name in test
-                if name != data.values["id"] and _keeps_apart(train[name], test[name])
-            ]
-            group = min(apart, key=lambda name: train[name].nunique(), default=None)
-            if group:
-                data.extend("withhold", [group], "groups that test lacks")
-    for key, name in (("time", time), ("group", group), ("fold-column", given.get("column"))):
-        if name:
-            require_choice(name, list(train), "column", f"--{key}")
+    found, train, target = Findings(given), dataset.train, dataset.tasks[0].target
+    found.accept("kind", "time", "group", "column")
+    for key in found.values.keys() - {"kind"}:
+        require_choice(given[key], list(train), "column", f"--{key}")
+    if found.values.keys() <= {"kind"}:
+        _find_structure(dataset, data, found)
 
-    if given.get("column"):
+    if "column" in found.values:
         found.record("kind", "column", "a fold column is given")
-        found.record("column", None, "")
-        return found
-    if time:
+    elif "time" in found.values:
         found.record("kind", "forward", "each fold predicts rows later than those it learns from")
-        found.record("time", time, "test lies after train in it")
-        count = min(count, 4, train[time].nunique() - 1) if time in train else count
-    elif group:
-        found.record("kind", "stratified_group" if has_classes else "group", "groups stay whole")
-        found.record("group", group, "its values repeat in train, and test has other ones")
-    elif has_classes and max(dataset.tasks[0].target.shares) * len(train) >= count:
+        count = min(count, 4, train[found.values["time"]].nunique() - 1)
+    elif "group" in found.values:
+        found.record("kind", "stratified_group" if target.classes else "group", "groups stay whole")
+    elif max(target.shares, default=0) * len(train) >= count:
         found.record("kind", "stratified", "every fold gets its share of each class")
     else:
         found.record("kind", "plain", "rows are dealt at random")
-    if kind != "holdout":
+    if found.values["kind"] not in ("holdout", "column"):
         found.record("n", max(2, min(count, len(train) // 5)), f"for {len(train):,} rows")
     return found
+
+
+def _find_structure(dataset: Dataset, data: Findings, found: Findings) -> None:
+    train, test, kind = dataset.train, dataset.test, found.values.get("kind")
+    later = [name for name in test if _lies_later(train[name], test[name])]
+    if later and kind in (None, "forward", "holdout"):
+        finest = max(later, key=lambda name: train[name].nunique())
+        found.record("time", finest, "test lies after train in it")
+        return
+    others = [name for name in test if name != data.values["id"]]
+    apart = [name for name in others if _keeps_apart(train[name], test[name])]
+    if apart and kind in (None, "group", "stratified_group", "holdout"):
+        coarsest = min(apart, key=lambda name: train[name].nunique())
+        found.record("group", coarsest, "its values repeat in train, and test has other ones")
+        data.extend("withhold", [coarsest], "groups that test lacks")
 
 
 def _lies_later(train: pd.Series, test: pd.Series) -> bool:
@@ -68,10 +66,8 @@ def _lies_later(train: pd.Series, test: pd.Series) -> bool:
 
 
 def _keeps_apart(train: pd.Series, test: pd.Series) -> bool:
-    if (
-        types.is_datetime64_any_dtype(train)
-        or test.iloc[:200].isin(train.iloc[:5000]).mean() > 0.02
-    ):
+    plainly_shared = test.iloc[:200].isin(train.iloc[:5000]).mean() > 0.02
+    if plainly_shared or types.is_datetime64_any_dtype(train):
         return False
     if types.is_float_dtype(train) and (train.dropna() % 1 != 0).any():
         return False

@@ -38,6 +38,7 @@ class Finish:
     model: str
     post: Post
     rules: Sequence[Rule]
+    cv_score: float
 
     def decide(self, predictions: Array) -> list[Array]:
         parts = by_target(self.post.tasks, predictions)

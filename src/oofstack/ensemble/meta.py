@@ -43,14 +43,16 @@ def resolve_inputs(settings: Settings, name: str) -> dict[str, float]:
     return inputs
 
 
-def by_simplicity(settings: Settings) -> list[str]:
-    """The meta-models: fewest levels first, then those without features, then by learner."""
+def submittable(settings: Settings) -> list[str]:
+    """What `submit:` allows, simplest first: by levels, by use of features, by learner."""
+    if settings.stack.submit != "auto":
+        return [settings.stack.submit]
     ranks: dict[str, tuple[int, bool, int]] = {}
     for name, entry in settings.stack.models.items():
         below = [ranks[model][0] for model in resolve_inputs(settings, name) if model in ranks]
         learner = [*SIMPLEST_FIRST, entry.learner].index(entry.learner)
         ranks[name] = (max(below, default=0) + 1, entry.features is not None, learner)
-    return sorted(ranks, key=lambda name: ranks[name])
+    return sorted(ranks, key=lambda name: ranks[name]) or list(settings.models)
 
 
 @dataclass

@@ -70,11 +70,12 @@ def base_weights(name: str, weights: Weights) -> dict[str, float]:
 
 
 def _constant_score(problem: Problem) -> float:
-    constants = []
+    constants: list[float] = []
     for task, y in zip(problem.tasks, problem.ys, strict=True):
         if task.target.has_probabilities:
             constants += task.target.shares[-task.target.width :]
         else:
-            centre = np.median if task.metric.loss == "absolute" else np.mean
-            constants.append(float(task.scale.inverse(centre(task.scale.forward(y)))))
+            values = task.scale.forward(y)
+            centre = np.median(values) if task.metric.loss == "absolute" else values.mean()
+            constants.append(float(task.scale.inverse(np.asarray(centre))))
     return problem.score(np.tile(constants, (problem.folds.rows, 1)))

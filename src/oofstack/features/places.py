@@ -53,7 +53,7 @@ class Nearby(ColumnStep):
     sees_target = True
 
     def fit(self, frame: pd.DataFrame, context: Context) -> pd.DataFrame:
-        labels, new = context.require_labels(), {}
+        labels, new = context.require_labels(), dict[str, Array]()
         self.suffixes, wanted = target_columns(labels)
         self.maps = []
         for place in find_places(frame, context, self.columns):

@@ -19,7 +19,7 @@ CLEAR_SIGNAL = 2.5
 
 class TargetEncode(Step):
     sees_target = True
-    library = "lightgbm"
+    library: str | None = "lightgbm"
 
     def __init__(
         self, columns: Any = None, pairs: int = 20, triples: int = 5, smoothing: float = 10.0
@@ -35,7 +35,7 @@ class TargetEncode(Step):
             chosen = chosen[: max(2, room(frame, 100) // len(self.suffixes))]
         else:
             chosen = [named(frame, names) for names in as_list(self.columns)]
-        keys, new, self.lookups = Keys(frame), {}, []
+        keys, new, self.lookups = Keys(frame), dict[str, Array](), []
         for names in chosen:
             codes, distinct = pd.factorize(keys(names))
             crossed, means = self._means(codes, wanted, labels.blocks)

@@ -54,7 +54,7 @@ class TextModel(ColumnStep):
     sees_target = True
 
     def fit(self, frame: pd.DataFrame, context: Context) -> pd.DataFrame:
-        labels, new = context.require_labels(), {}
+        labels, new = context.require_labels(), dict[str, Array]()
         self.suffixes, wanted = target_columns(labels)
         self.models = {}
         for name in self.choose(frame, context, is_prose):

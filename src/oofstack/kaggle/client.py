@@ -64,7 +64,7 @@ class Kaggle:
         return _submission(self._request("get_submission", ref=ref))
 
     def submissions(self) -> list[Submission]:
-        found, token = [], ""
+        found, token = list[Submission](), ""
         for _ in range(MOST_PAGES):
             page = self._request(
                 "list_submissions",

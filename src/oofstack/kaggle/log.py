@@ -70,5 +70,5 @@ class SubmissionLog:
         return entry
 
     def update(self, entry: Entry, found: Submission) -> Entry:
-        known = {"status": found.status, "public_score": found.public_score, "error": found.error}
-        return self.save(replace(entry, ref=found.ref or entry.ref, **known))
+        entry = replace(entry, ref=found.ref or entry.ref, status=found.status)
+        return self.save(replace(entry, public_score=found.public_score, error=found.error))

@@ -57,7 +57,7 @@ class Greedy(Mean):
             parts = (inputs[..., 0] - y) / y.std()
         parts = parts.astype(np.float32)
         total, counts = np.full(len(y), 1e-12, np.float32), np.zeros(len(parts))
-        loss = np.abs if fold.loss == "absolute" else np.square
+        loss: np.ufunc = np.abs if fold.loss == "absolute" else np.square
         sign, loss = (-1, np.log) if self.target.has_probabilities else (1, loss)
         for _ in range(self.params["steps"]):
             best = np.argmin([sign * loss(total + part).sum(dtype=float) for part in parts])

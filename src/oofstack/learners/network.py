@@ -66,7 +66,8 @@ class Network(Learner):
         self.has_probabilities, self.loss = fold.target.has_probabilities, fold.loss
         self.encode = Dense(fold.fit.x, self.params["pieces"])
         y = fold.fit.y
-        self.centre, self.spread = (0.0, 1.0) if self.has_probabilities else (y.mean(), y.std())
+        self.centre = 0.0 if self.has_probabilities else float(y.mean())
+        self.spread = 1.0 if self.has_probabilities else float(y.std())
         x = self._matrix(fold.fit.x)
         self.sizes = [x.shape[1], *self.params["layers"], fold.target.width]
         self.snapshots: list[Array] = []

@@ -47,7 +47,9 @@ def guide(x: Sequence[float], y: Sequence[float]) -> dict[str, Any]:
     return points(x, y) | GUIDE | {"showlegend": False}
 
 
-def bars(title: str, amounts: Mapping[str, float], x: str, most: int = 20) -> Chart:
+def bars(title: str, amounts: Mapping[str, float], x: str, most: int = 20) -> Chart | None:
+    if not amounts:
+        return None
     shown = list(amounts.items())[:most]
     names = [text(name) for name, _ in shown]
     short = [text(name if len(name) <= 44 else f"{name[:43]}…") for name, _ in shown]

@@ -10,7 +10,7 @@ from oofstack.kaggle.log import Entry
 from oofstack.report.charts import Chart, bars, chart, points, text
 
 
-def study_charts(study: Mapping[str, Any]) -> list[Chart]:
+def study_charts(study: Mapping[str, Any]) -> list[Chart | None]:
     done = [trial for trial in study["trials"] if trial["score"] is not None]
     numbers, scores = (
         [trial["number"] for trial in done],
@@ -26,16 +26,13 @@ def study_charts(study: Mapping[str, Any]) -> list[Chart]:
     importance = bars(
         f"{study['model']}: which parameters mattered", study["importance"], "importance"
     )
-    return [
-        chart(title, traces, "trial", study["metric"]),
-        *[importance] * bool(study["importance"]),
-    ]
+    return [chart(title, traces, "trial", study["metric"]), importance]
 
 
-def submission_charts(entries: Sequence[Entry]) -> list[Chart]:
+def submission_chart(entries: Sequence[Entry]) -> Chart | None:
     public = pd.to_numeric([entry.public_score for entry in entries], errors="coerce")
     if not np.isfinite(public).any():
-        return []
+        return None
     labels = [text(f"#{entry.number} {entry.message or entry.model}") for entry in entries]
     trace = points([entry.cv_score for entry in entries], public, marker={"size": 10}, text=labels)
-    return [chart("CV against public score", [trace], "CV score", "public score")]
+    return chart("CV against public score", [trace], "CV score", "public score")

@@ -40,8 +40,6 @@ def loss_without(
 
     Only the heaviest models are tried. A light one among many is not missed.
     """
-    if len(oofs) < 2:
-        return {}
     rows = _rows(problem)
 
     def score(without: str | None) -> float:

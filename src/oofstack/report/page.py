@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from oofstack.core.arrays import Array
 from oofstack.core.noise import Estimate
@@ -42,16 +42,10 @@ class Material:
 
 def render(material: Material) -> str:
     summary, train, test = material.summary, material.train, material.test
-    shift, predictors = (
-        audit.find_shift(train, test),
-        audit.find_predictors(train, material.problem),
-    )
+    shift = audit.find_shift(train, test)
+    predictors = audit.find_predictors(train, material.problem)
     importance = mean_shares([manifest.importance for manifest in material.manifests.values()])
-    environment = Environment(
-        loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined
-    )
-    environment.filters |= {"figure": figure, "duration": duration, "share": "{:.1%}".format}
-    return environment.get_template("page.html").render(
+    return _template().render(
         m=material,
         summary=summary,
         estimate=Estimate(**summary["estimate"]),
@@ -62,35 +56,37 @@ def render(material: Material) -> str:
         predictors=predictors[:10],
         duplicates=audit.duplicates(train, test, material.problem.ys[0]),
         gaps=audit.gaps(train, test),
-        importance=[charts.bars("Feature importance", importance, "mean share of the trees' gain")]
-        * bool(importance),
+        importance=charts.bars("Feature importance", importance, "mean share of the trees' gain"),
         targets=_targets(material, [name for name in importance if name in train] or list(train)),
         tuning=[chart for study in material.studies for chart in history.study_charts(study)],
-        submitted=history.submission_charts(material.submissions),
+        submitted=history.submission_chart(material.submissions),
         plotly=(files("plotly") / "package_data/plotly.min.js").read_text("utf-8"),
-        **_models(material),
+        **_base_models(material),
     )
 
 
-def _models(material: Material) -> dict[str, Any]:
-    weights = {
-        row["name"]: row["weight"] or 0 for row in material.summary["models"] if not row["is_meta"]
-    }
+def _template() -> Template:
+    loader = PackageLoader("oofstack.report", ".")
+    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
+    environment.filters |= {"figure": figure, "duration": duration, "share": "{:.1%}".format}
+    return environment.get_template("page.html")
+
+
+def _base_models(material: Material) -> dict[str, Any]:
+    rows = [row for row in material.summary["models"] if not row["is_meta"]]
+    if len(rows) < 2:
+        return {"closest": {}, "without": {}, "correlation": None}
+    weights = {row["name"]: row["weight"] or 0 for row in rows}
     names, oofs = list(weights), {name: material.pairs[name].oof for name in weights}
-    correlation = members.error_correlation(material.problem, oofs)
-    others = np.nan_to_num(correlation, nan=-1) - 3 * np.eye(len(names))
-    several = len(names) > 1
+    alike = members.error_correlation(material.problem, oofs)
+    others = np.where(np.isnan(alike) | np.eye(len(names), dtype=bool), -1, alike)
+    closest = [(names[row.argmax()], row.max()) for row in others]
     return {
-        "closest": {
-            n: (names[row.argmax()], row.max())
-            for n, row in zip(names, others, strict=True)
-            if several
-        },
+        "closest": dict(zip(names, closest, strict=True)),
         "without": members.loss_without(material.problem, oofs, weights),
-        "correlation": [
-            charts.heatmap("Correlation of the models' errors", correlation, names, "%{z:.3f}")
-        ]
-        * several,
+        "correlation": charts.heatmap(
+            "Correlation of the models' errors", alike, names, "%{z:.3f}"
+        ),
     }
 
 

@@ -1,13 +1,15 @@
-"""Train one base model on every fold, and write its pair."""
+"""Train one base model on every fold, or take in an outside pair, and write the pair."""
 
 import time
 from dataclasses import replace
+from pathlib import Path
 
 from oofstack.core.errors import UserError, blaming
 from oofstack.core.files import write_bytes
 from oofstack.core.loop import cross_validate, fold_units
 from oofstack.core.progress import Checkpoints
 from oofstack.core.words import duration, figure
+from oofstack.data.outside_pair import read_outside_pair
 from oofstack.learners.lean import import_lean
 from oofstack.workspace import graph, scratch
 from oofstack.workspace.assembly import Assembly
@@ -21,39 +23,41 @@ from oofstack.workspace.store import Store
 
 def run(paths: Paths, name: str) -> None:
     started, plan = time.perf_counter(), paths.built(paths.plans / f"{name}.yaml")
-    spec, store, folder = Spec.read(plan), Store(paths), paths.oof / name
+    spec, store = Spec.read(plan), Store(paths)
     if spec.reads["folds"] != store.fingerprint:
         raise UserError(f"the plan of {name!r} is for other data or folds. Run `dvc repro`.")
-    entry, checkpoints = (
-        spec.settings.models[name],
-        scratch.checkpoint_folder(paths, name, spec.text),
-    )
-    verified = True
-    if entry.pair:
-        from oofstack.data.outside_pair import read_outside_pair
-
-        with blaming(f"model {name!r}"):
-            pair, verified = read_outside_pair(paths.root / entry.pair, store.problem, *store.ids)
-        result = Result.after_post(store, name, entry, pair)
-    else:
-        if not spec.code and not any(
-            "." in str(each.learner) for each in spec.settings.models.values()
-        ):
-            import_lean(spec.libraries)
-        settings, jobs = read_run_settings(paths), Assembly(store, spec.settings).jobs(name)
-        spec.require_unchanged(paths, data_too=True)
-        with open_workers(paths, settings, jobs, len(fold_units(jobs))) as workers:
-            watcher = Checkpoints(jobs, checkpoints, lambda: spec.require_unchanged(paths))
-            outcomes = cross_validate(jobs, workers, watcher)
-        result = Result.after_post(store, name, entry, pair_of(outcomes), outcomes)
-        if settings.save_models:
-            result.save_models(folder, graph.feature_sets_read(spec.settings, name))
-    spec.require_unchanged(paths, data_too=bool(entry.pair))
-    manifest = result.write(store, folder, libraries=spec.libraries, folds_verified=verified)
-    write_bytes(folder / "spec.yaml", plan.read_bytes())
+    checkpoints = scratch.checkpoint_folder(paths, name, spec.text)
+    is_outside = spec.settings.models[name].pair is not None
+    result = _take_in(store, spec, name) if is_outside else _train(store, spec, name, checkpoints)
+    spec.require_unchanged(paths, data_too=is_outside)
+    manifest = result.write(store, paths.oof / name, spec.libraries)
+    write_bytes(paths.oof / name / "spec.yaml", plan.read_bytes())
 
     seconds = time.perf_counter() - started
     timing = {"seconds": seconds, "learner": manifest.learner}
     scratch.record_timing(paths, name, replace(spec, reads={}).text, timing)
     scratch.retire_checkpoints(paths, checkpoints)
     print(f"{name}: {store.problem.metric.name} {figure(manifest.score)} in {duration(seconds)}")
+
+
+def _take_in(store: Store, spec: Spec, name: str) -> Result:
+    entry = spec.settings.models[name]
+    with blaming(f"model {name!r}"):
+        folder = store.paths.root / str(entry.pair)
+        pair, verified = read_outside_pair(folder, store.problem, *store.ids)
+    return replace(Result.after_post(store, name, entry, pair), folds_verified=verified)
+
+
+def _train(store: Store, spec: Spec, name: str, checkpoints: Path) -> Result:
+    paths, settings = store.paths, spec.settings
+    if not spec.code and not any("." in str(entry.learner) for entry in settings.models.values()):
+        import_lean(spec.libraries)
+    running, jobs = read_run_settings(paths), Assembly(store, settings).jobs(name)
+    spec.require_unchanged(paths, data_too=True)
+    with open_workers(paths, running, jobs, len(fold_units(jobs))) as workers:
+        watcher = Checkpoints(jobs, checkpoints, lambda: spec.require_unchanged(paths))
+        outcomes = cross_validate(jobs, workers, watcher)
+    result = Result.after_post(store, name, settings.models[name], pair_of(outcomes), outcomes)
+    if running.save_models:
+        result.save_models(paths.oof / name, graph.feature_sets_read(settings, name))
+    return result

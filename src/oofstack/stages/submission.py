@@ -7,7 +7,7 @@ from oofstack.workspace.store import Store
 
 def run(paths: Paths) -> None:
     store = Store(paths)
-    finish, _ = finish_of(store, None)
+    finish = finish_of(store)
     submission = submission_of(store, finish)
     write_csv(paths.submission, submission)
     print(f"{paths.relative(paths.submission)}: {len(submission):,} rows from {finish.model}")

@@ -43,7 +43,7 @@ def check_settings(paths: Paths, settings: Settings) -> None:
     paths.use_own_code()
     find_metric(settings.metric)
     _check_files(paths, settings.data.files, "data")
-    _check_folds(settings.folds)
+    check_folds(settings.folds)
     check_names(settings.features, "features")
     check_names([*settings.models, *settings.stack.models], "models")
     for section in ("features", "models"):
@@ -82,7 +82,7 @@ def _check_files(paths: Paths, names: Iterable[str], where: str) -> None:
             require_choice(name, present, "file in data/raw", where)
 
 
-def _check_folds(folds: FoldSettings) -> None:
+def check_folds(folds: FoldSettings) -> None:
     needed = FOLD_COLUMNS.get(folds.kind)
     for key in needed or ():
         if getattr(folds, key) is None:

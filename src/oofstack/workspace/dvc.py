@@ -5,7 +5,7 @@ import subprocess
 import sys
 import sysconfig
 
-from ruamel.yaml import YAMLError
+from ruamel.yaml.error import YAMLError
 
 from oofstack.core.errors import UserError
 from oofstack.workspace.checks import checked_settings

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from oofstack.data.inference import Findings
+from oofstack.data.findings import Findings
 from oofstack.workspace.params import dump_yaml
 from oofstack.workspace.portfolio import Portfolio
 

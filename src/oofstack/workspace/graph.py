@@ -53,7 +53,7 @@ def feature_sets_read(settings: Settings, model: str) -> list[str]:
 
 def tables_named(calls: Iterable[Call]) -> list[str]:
     """The files in data/raw that these steps read."""
-    files = []
+    files: list[str] = []
     for call in calls:
         if isinstance(tables := call.options.get("tables"), dict):
             files += map(str, tables.values())

@@ -1,9 +1,8 @@
 """Turning a finished fold loop into a model's folder: its pair, manifest and fitted models."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from oofstack.core.files import write_pickle
 from oofstack.core.loop import Outcome
@@ -23,6 +22,7 @@ class Result:
     pair: Pair
     post: Post
     outcomes: Sequence[Outcome]
+    folds_verified: bool = True
 
     @classmethod
     def after_post(
@@ -31,7 +31,7 @@ class Result:
         pair, post = fit_post(entry.post, f"{name}.post", store.problem, pair, lambda: store.rows)
         return cls(name, entry, pair, post, outcomes)
 
-    def write(self, store: Store, folder: Path, **details: Any) -> Manifest:
+    def write(self, store: Store, folder: Path, libraries: Mapping[str, str]) -> Manifest:
         trained = [unit for outcome in self.outcomes for unit in outcome.trained]
         manifest = Manifest(
             self.name,
@@ -44,7 +44,8 @@ class Result:
             rounds=[at for outcome in self.outcomes for _, at in outcome.bag.members if at],
             importance=mean_shares([unit.importance for unit in trained], MOST_IMPORTANCES),
             post=self.post.scores,
-            **details,
+            folds_verified=self.folds_verified,
+            libraries=dict(libraries),
         )
         write_frames(folder, *self.pair.frames(store.tasks, *store.ids))
         write_manifest(folder, manifest)

@@ -1,5 +1,6 @@
 """Submissions from what the pipeline stored: for any entry, and for new rows."""
 
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
@@ -9,11 +10,12 @@ from oofstack.core import machine
 from oofstack.core.arrays import Array
 from oofstack.core.errors import UserError, blaming, listing, require_choice
 from oofstack.core.files import read_pickle, write_bytes
-from oofstack.core.pair import read_manifest
+from oofstack.core.pair import Pair, read_manifest
 from oofstack.core.rows import AS_READ
+from oofstack.core.settings import Settings
 from oofstack.data.dataset import copied_columns
 from oofstack.data.reading import Table
-from oofstack.ensemble.choice import choose
+from oofstack.ensemble.choice import Choice, choose
 from oofstack.ensemble.fitted import Finish, FittedModel
 from oofstack.ensemble.post import fit_post
 from oofstack.workspace.feature_sets import FeatureSets
@@ -25,21 +27,28 @@ def write_csv(path: Path, frame: pd.DataFrame) -> None:
     write_bytes(path, frame.to_csv(index=False, lineterminator="\n").encode())
 
 
-def finish_of(store: Store, model: str | None) -> tuple[Finish, float]:
-    """How an entry becomes a submission, and its CV score then. By default the submitted one."""
+def settle(
+    store: Store, settings: Settings, candidates: Mapping[str, Pair]
+) -> tuple[Finish, Choice]:
+    """Put each candidate through the stack's post steps, and choose one with its decision rule."""
+    posted = {
+        name: fit_post(settings.stack.post, "stack.post", store.problem, pair, lambda: store.rows)
+        for name, pair in candidates.items()
+    }
+    choice = choose(store.problem, {name: pair.oof for name, (pair, _) in posted.items()})
+    return Finish(choice.name, posted[choice.name][1], choice.rules, choice.estimate.value), choice
+
+
+def finish_of(store: Store, model: str | None = None) -> Finish:
+    """How an entry becomes a submission. By default, the entry that the stack chose."""
     paths = store.paths
     paths.use_own_code()
-    finish, score = read_pickle(paths.built(paths.stack / "finish.pkl"))
-    if model in (None, finish.model):
-        return finish, score
+    finish: Finish = read_pickle(paths.built(paths.stack / "finish.pkl"))
+    if model is None or model == finish.model:
+        return finish
     settings = Spec.read(paths.stack / "spec.yaml").settings
     require_choice(model, [*settings.stack.models, *settings.models], "model", "--model")
-    pair, _ = store.read_pair(store.folder_of(str(model)))
-    pair, post = fit_post(
-        settings.stack.post, "stack.post", store.problem, pair, lambda: store.rows
-    )
-    choice = choose(store.problem, {str(model): pair.oof})
-    return Finish(choice.name, post, choice.rules), choice.estimate.value
+    return settle(store, settings, {model: store.read_pair(store.folder_of(model))[0]})[0]
 
 
 def submission_of(store: Store, finish: Finish) -> pd.DataFrame:
@@ -51,7 +60,7 @@ def submission_of(store: Store, finish: Finish) -> pd.DataFrame:
 
 def predict(store: Store, table: Table, model: str | None = None) -> pd.DataFrame:
     """New rows in the submission's shape, in their own order."""
-    finish, _ = finish_of(store, model)
+    finish = finish_of(store, model)
     features = FeatureSets(store, Spec.read(store.paths.stack / "spec.yaml").settings)
     test = store.frame("test").iloc[:0]
     table = table.renamed_like(Table("", test))

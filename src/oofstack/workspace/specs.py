@@ -1,6 +1,6 @@
 """What goes into each spec, and so what trains again after a change."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any
 from oofstack import __version__
 from oofstack.core.files import file_digest
 from oofstack.core.plugins import Call, load
-from oofstack.core.settings import Entry, FoldSettings, Model, Settings
+from oofstack.core.settings import FoldSettings, Model, Settings, StackSettings
 from oofstack.data.outside_pair import pair_files
 from oofstack.ensemble.post import POST_STEPS
 from oofstack.features import STEPS, expand
@@ -28,7 +28,7 @@ class Specs:
         self.digest = cache(file_digest)
         # The submission's shape is nothing to a model.
         data = replace(settings.data, sample=None, shape=None)
-        self.shared = Settings(data, settings.metric, folds=settings.folds)
+        self.shared = Settings(data, settings.metric, folds=settings.folds, stack=StackSettings({}))
 
     def everything(self) -> dict[str, Spec]:
         """By file name under models/specs."""
@@ -45,7 +45,8 @@ class Specs:
         }
 
     def data(self) -> Spec:
-        return self._spec(Settings(self.settings.data, self.settings.metric), release=True)
+        settings = replace(self.shared, data=self.settings.data, folds=FoldSettings())
+        return self._spec(settings, release=True)
 
     def folds(self) -> Spec:
         return self._spec(self.shared)
@@ -63,15 +64,14 @@ class Specs:
     def stack(self) -> Spec:
         stack = self.settings.stack
         metas = {name: replace(entry, note=None) for name, entry in stack.models.items()}
+        seen = [entry.features for entry in metas.values() if entry.features]
         settings = replace(
             self.shared,
-            features=self._feature_sets(
-                entry.features for entry in metas.values() if entry.features
-            ),
+            features=self._feature_sets(seen),
             models=dict.fromkeys(self.settings.models, Model()),
             stack=replace(stack, models=metas),
         )
-        return self._spec(settings, metas=metas.values(), post=stack.post, release=True)
+        return self._spec(settings, release=True)
 
     def report(self) -> Spec:
         models = {name: Model(note=entry.note) for name, entry in self.settings.models.items()}
@@ -83,49 +83,53 @@ class Specs:
         needed = {each for name in names for each in graph.feature_lineage(self.settings, name)}
         return {name: replace(self.settings.features[name], note=None) for name in sorted(needed)}
 
-    def _spec(
-        self,
-        settings: Settings,
-        metas: Iterable[Entry] = (),
-        post: Iterable[Call] = (),
-        release: bool = False,
-    ) -> Spec:
+    def _spec(self, settings: Settings, release: bool = False) -> Spec:
         """Cheap stages set `release`, to run again after any upgrade of oofstack."""
-        entries: list[Entry] = [*settings.models.values(), *metas]
-        calls = {
-            "learner": [Call(entry.learner) for entry in entries if entry.learner],
-            "steps": expand(
-                [call for s in settings.features.values() for call in s.steps], "features"
-            ),
-            "fit": [call for entry in settings.models.values() for call in entry.fit],
-            "post": [*post, *(call for entry in entries for call in entry.post)],
-        }
-        used = {BUILT_IN[kind].get(call.name, call.name) for kind in calls for call in calls[kind]}
-        used |= {settings.metric} if "." in settings.metric else set()
-        tables = [*settings.data.files, *graph.tables_named(calls["steps"] + calls["fit"])]
-        files = [self.paths.raw / table for table in tables]
-        for entry in settings.models.values():
-            files += pair_files(self.paths.root / entry.pair) if entry.pair else ()
-        modules = {getattr(load(path, path), "library", None) or path for path in used}
-        libraries = dict(sorted(item for m in modules for item in code.library_version(m).items()))
+        used, paths = _import_paths(settings), self.paths
+        own = [file for path in used for file in code.own_files(path, paths.src)]
+        engine = [file for path in used for file in code.engine_files(path)]
+        modules = sorted({getattr(load(path, path), "library", None) or path for path in used})
+        libraries = dict(
+            item for module in modules for item in code.library_version(module).items()
+        )
         return Spec(
             settings,
-            self._hashes(files, self.paths.root),
-            self._hashes(
-                (f for p in used for f in code.own_files(p, self.paths.src)), self.paths.root
-            ),
-            self._hashes((f for path in used for f in code.engine_files(path)), code.ENGINE),
+            self._hashes(self._data_files(settings), paths.root),
+            self._hashes(own, paths.root),
+            self._hashes(engine, code.ENGINE),
             libraries | ({"oofstack": __version__} if release else {}),
         )
+
+    def _data_files(self, settings: Settings) -> list[Path]:
+        calls = _calls(settings)
+        tables = [*settings.data.files, *graph.tables_named(calls["steps"] + calls["fit"])]
+        pairs = [self.paths.root / entry.pair for entry in settings.models.values() if entry.pair]
+        outside = [file for folder in pairs for file in pair_files(folder)]
+        return [*(self.paths.raw / table for table in tables), *outside]
 
     def _hashes(self, files: Iterable[Path], root: Path) -> dict[str, str]:
         return {file.relative_to(root).as_posix(): self.digest(file) for file in sorted(files)}
 
 
+def _calls(settings: Settings) -> dict[str, list[Call]]:
+    """Everything that these settings name, by the kind of thing that it is."""
+    entries = [*settings.models.values(), *settings.stack.models.values()]
+    steps = [call for features in settings.features.values() for call in features.steps]
+    return {
+        "learner": [Call(entry.learner) for entry in entries if entry.learner],
+        "steps": expand(steps, "features"),
+        "fit": [call for entry in settings.models.values() for call in entry.fit],
+        "post": [*settings.stack.post, *(call for entry in entries for call in entry.post)],
+    }
+
+
+def _import_paths(settings: Settings) -> set[str]:
+    named = _calls(settings).items()
+    paths = {BUILT_IN[kind].get(call.name, call.name) for kind, calls in named for call in calls}
+    return paths | ({settings.metric} if "." in settings.metric else set())
+
+
 def _in_effect(entry: Model) -> Model:
     """Without what cannot change its predictions: its note, its ranges, the order of its keys."""
-    params: Mapping[str, Any] = entry.params
-    features = None if entry.pair else entry.feature_set
-    return replace(
-        entry, features=features, note=None, search={}, params=dict(sorted(params.items()))
-    )
+    features, params = None if entry.pair else entry.feature_set, dict(sorted(entry.params.items()))
+    return replace(entry, features=features, params=params, note=None, search={})
