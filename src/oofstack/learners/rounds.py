@@ -6,6 +6,8 @@ from typing import Any
 from oofstack.core.learner import Fold
 
 ROUND_DEFAULTS = {"rounds": 5000, "patience": 40}
+LEAST_GAIN = 2e-4
+"""A smaller share of the loss does not count as progress."""
 
 
 def library_params(params: Mapping[str, Any]) -> dict[str, Any]:
@@ -25,7 +27,8 @@ def train_rounds(
         step()
         if fold.stop is not None:
             curve.append(float(loss()))
-            best = number if curve[-1] < curve[best] else best
+            if curve[-1] < curve[best] - LEAST_GAIN * abs(curve[best]):
+                best = number
             if number - best > params["patience"] + 0.1 * best:
                 break
     return curve

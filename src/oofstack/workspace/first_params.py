@@ -32,7 +32,7 @@ models: # Each writes models/oof/NAME/oof.parquet and test.parquet.
 
 stack:
   models: # Meta-models, over all the models above unless they list `inputs:`.
-{_entries(portfolio.metas, indent=4)}
+{_entries(portfolio.metas("time" in folds.values), indent=4)}
   submit: auto # Or any model's name.
 
 run:

@@ -79,7 +79,7 @@ class Portfolio:
             "lightgbm": lightgbm,
             "xgboost": self._booster("xgboost", "rich", 0.05, max_depth=5, colsample_bytree=share),
             "catboost": self._catboost(),
-            "network": _entry("network", "rich", layers=[96, 48], patience=3),
+            "network": _entry("network", "rich", layers=[96, 48], patience=3, rounds=60),
         }
         if self.work < MEDIUM / 2 or (self.effort == "thorough" and self.work < LARGE):
             leaf = 1 if self.rows < SMALL else 3
@@ -90,10 +90,10 @@ class Portfolio:
             models["plain_network"] = plain_network
         return models | self._extras() if self.effort == "thorough" else models
 
-    @property
-    def metas(self) -> Entries:
-        names = ["weighted"] if self.effort == "quick" else ["weighted", "greedy"]
-        return {name: {"learner": name} for name in names}
+    def metas(self, in_time_order: bool) -> Entries:
+        """Over time, a fitted scale and offset would learn the past's drift and apply it again."""
+        names = ["mean" if in_time_order else "weighted", "greedy"]
+        return {name: {"learner": name} for name in names[: 1 if self.effort == "quick" else 2]}
 
     def _extras(self) -> Entries:
         share = self._column_share(0.4)
@@ -126,7 +126,7 @@ class Portfolio:
         # Trees for rare classes overshoot at high rates.
         highest = 0.1 if self.outputs > MANY_CLASSES and learner == "lightgbm" else 5 * rate
         params = {"learning_rate": round(min(rate * pace, highest, 0.35), 3), **params}
-        rounds = 2500 if self.work < MEDIUM else 800 if self.work < LARGE else 400
+        rounds = int(np.clip(round(30e6 / self.work, -2), 400, 2500))
         params["rounds"] = rounds * (2 if self.effort == "thorough" else 1)
         return _entry(learner, features, **params)
 
