@@ -1,6 +1,6 @@
 """Tuning against the notebook recipe, and what each way of tuning does to the stack.
 
-The recipe runs 40 trials. oofstack gets half their time. Clocks start with the first trial.
+The recipe runs 30 trials. oofstack gets half their time. Clocks start with the first trial.
 """
 
 import argparse
@@ -27,7 +27,7 @@ from oofstack.workspace.results import pair_of
 from oofstack.workspace.store import Store
 from oofstack.workspace.tuner import Tuner
 
-TRIALS, SEEDS, KEEP = 40, (1, 2, 3), 3
+TRIALS, SEEDS, KEEP = 30, (1, 2, 3), 3
 
 
 class Bench:

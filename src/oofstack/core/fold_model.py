@@ -18,7 +18,7 @@ from oofstack.core.task import Scale, Task
 
 CROSS_FITS = 5
 CHUNK_ROWS = 100_000
-MOST_STOPPING_ROWS = 100_000
+MOST_STOPPING_ROWS = 25_000
 
 
 class Presented(NamedTuple):

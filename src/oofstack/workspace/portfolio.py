@@ -14,7 +14,7 @@ from oofstack.features.places import find_places
 Effort = Literal["quick", "normal", "thorough"]
 Entries = dict[str, dict[str, Any]]
 
-SMALL, MEDIUM, LARGE = 5_000, 40_000, 150_000
+SMALL, MEDIUM, LARGE, HUGE = 5_000, 40_000, 150_000, 1_000_000
 MANY_CLASSES = 20
 
 
@@ -45,7 +45,9 @@ class Portfolio:
     def fold_count(self) -> int:
         """Even, so that two cores finish together."""
         usual = 8 if self.work < SMALL else 6 if self.work < MEDIUM else 4
-        return {"quick": 4, "normal": usual, "thorough": usual + 2}[self.effort]
+        if self.rows >= HUGE:
+            usual = 2
+        return {"quick": min(usual, 4), "normal": usual, "thorough": usual + 2}[self.effort]
 
     def features(self, hidden: frozenset[str]) -> Entries:
         sets: Entries = {"base": {"steps": list(AUTO)}}
@@ -69,7 +71,7 @@ class Portfolio:
             min_child_samples=int(np.clip(self.rows / 300, 10, 50)),
             colsample_bytree=self._column_share(0.6),
             reg_lambda=3.0,
-            max_bin=1023 if self.breadth < 3 else 63,
+            max_bin=63 if self.breadth > 3 else 255 if self.work > LARGE else 1023,
         )
         plain_network = _entry("network", "base", pieces=12, patience=4)
         if self.effort == "quick":
@@ -114,6 +116,8 @@ class Portfolio:
         params: dict[str, Any] = {
             "depth": 4 if self.rows < SMALL / 2 or self.outputs > MANY_CLASSES else 6
         }
+        if self.work > MEDIUM:
+            params |= {"bootstrap_type": "Bernoulli", "subsample": 0.5, "one_hot_max_size": 64}
         if self.breadth > 1.5:
             params["rsm"] = self._column_share(0.6)
         if self.breadth > 3 or self.outputs > MANY_CLASSES:
@@ -126,7 +130,7 @@ class Portfolio:
         # Trees for rare classes overshoot at high rates.
         highest = 0.1 if self.outputs > MANY_CLASSES and learner == "lightgbm" else 5 * rate
         params = {"learning_rate": round(min(rate * pace, highest, 0.35), 3), **params}
-        rounds = int(np.clip(round(30e6 / self.work, -2), 400, 2500))
+        rounds = int(np.clip(round(30e6 / self.work, -2), 300, 2500))
         params["rounds"] = rounds * (2 if self.effort == "thorough" else 1)
         return _entry(learner, features, **params)
 
