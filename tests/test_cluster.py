@@ -82,7 +82,7 @@ def test_the_cluster_gives_the_local_predictions_and_runs_a_study(tmp_path, clus
     assert len(list(notes.glob("[0-9]*"))) == 2
     assert "Added mine_t" in project.sh("oofstack", "tune", "mine", "--trials", "6")
 
-    project.write("src/competition/helper.py", "SLOPE = 0.25").set(run={}).repro("oof@mine")
+    project.write("src/competition/helper.py", "SLOPE = 0.25").set(run={}).repro("stack")
     (notes / "die").touch()
     assert trains_alike_on_the_cluster("mine")  # With the edited helper, and a worker killed.
     assert not (notes / "die").exists()
