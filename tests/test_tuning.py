@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import subprocess
 import time
@@ -60,12 +61,12 @@ def test_the_best_trial_becomes_one_entry_that_trains_alone_to_the_same_score(pr
     lines = (project.root / "params.yaml").read_text().splitlines()
     assert [line for line in lines if added not in line] == before.splitlines()
     assert project.repro() == {added}
-    assert project.score_of(added) == study.best_value
-    assert (study.trials[0].params, study.trials[0].value) == (
+    assert project.score_of(added) == study.best_trial.user_attrs["score"]
+    assert (study.trials[0].params, study.trials[0].user_attrs["score"]) == (
         {"slope": 0.5},
         project.score_of("mine"),
     )
-    assert "better, more than noise" in output
+    assert "Against the present stack" in output
     assert "stopped after fold 1" in output
     assert "failed: model 'mine', fold 1/4 failed (shrunk.py, line 12): ValueError" in output
     assert "mine: which parameters mattered" in (project.root / "reports/index.html").read_text(
@@ -75,19 +76,30 @@ def test_the_best_trial_becomes_one_entry_that_trains_alone_to_the_same_score(pr
 
 def test_resuming_repeats_nothing_and_other_folds_get_another_study(project):
     project.set(features={"base": {"steps": ["competition.counted.counted"]}})
+    project.repro("oof")
+    (project.root / "calls.txt").unlink()
     tune(project, "--trials", "4")
     assert len((project.root / "calls.txt").read_text()) == 4 * 7  # Per fold, not per trial.
     tune(project, "--trials", "8")
     assert len({trial.params["slope"] for trial in studies(project)[0].trials}) == 8
-    assert "already in params.yaml" in tune(project, "--trials", "8")
+    models = project.params["models"]
+    tune(project, "--trials", "8")
+    assert project.params["models"] == models
     tune(project.merge(folds={"seed": 1}), "--trials", "2")
     assert sorted(len(study.trials) for study in studies(project)) == [2, 8]
 
 
 def test_nothing_is_added_when_no_trial_beats_the_original(project):
     project.set(models={"mine": MINE | {"params": {"slope": 3}, "search": {"slope": [7, 8, 9]}}})
-    assert "No trial beat mine" in tune(project, "--trials", "4")
+    assert "No trial beat mine" in tune(project, "--trials", "4", "--for", "model")
     assert list(project.params["models"]) == ["mine"]
+
+
+def test_tuning_for_the_model_alone(project):
+    output = tune(project, "--trials", "12", "--for", "model")
+    assert re.search("Against mine: .* better, more than noise", output)
+    project.repro("stack")
+    assert project.score_of(list(project.params["models"])[1]) == studies(project)[0].best_value
 
 
 def test_tuning_for_the_stack_keeps_several_trials(project):

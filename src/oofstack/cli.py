@@ -122,8 +122,8 @@ def _tune_arguments(tune: argparse.ArgumentParser) -> None:
         "--for",
         dest="goal",
         choices=("model", "stack"),
-        default="model",
-        help="whose score a trial gets",
+        default="stack",
+        help="whose score a trial gets (default: stack)",
     )
     tune.add_argument("--seed", type=_positive, default=1, help="another seed starts another study")
     tune.add_argument(

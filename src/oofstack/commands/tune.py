@@ -16,7 +16,7 @@ from oofstack.workspace.dvc import repro
 from oofstack.workspace.leaderboard import describe
 from oofstack.workspace.params import add_model, read_settings
 from oofstack.workspace.paths import Paths
-from oofstack.workspace.tuner import Goal, Tuner
+from oofstack.workspace.tuner import Goal, Tuner, name_for_trial, stack_around
 
 DEFAULT_TRIALS = 50
 
@@ -33,7 +33,9 @@ def run(
     settings = checked_settings(paths)
     trained = [name for name, entry in settings.models.items() if not entry.pair]
     require_choice(model, trained, "base model", "tune")
-    repro(paths, "--quiet", *(["oof"] if goal == "stack" or keep else ["plan"]))
+    needs_stack = goal == "stack" or keep is not None
+    stages = [f"oof@{name}" for name in stack_around(settings, model)] if needs_stack else ["plan"]
+    repro(paths, "--quiet", *stages)
     tuner = Tuner(paths, settings, model, goal, seed)
     tuner.search(trials or (None if timeout else DEFAULT_TRIALS), timeout)
     study, metric = tuner.study, tuner.study.metric
@@ -41,7 +43,7 @@ def run(
     write_json(paths.studies / f"{study.optuna.study_name}.json", about | harvest.history(study))
 
     chosen, gain = tuner.chosen(keep)
-    against = "the present stack" if goal == "stack" or keep else model
+    against = "the present stack" if needs_stack else model
     if gain is None:
         print(f"\nNo trial beat {against}, so nothing is added.")
         return
@@ -54,12 +56,10 @@ def _add(paths: Paths, name: str, entry: Model, chosen: Sequence[FrozenTrial], m
         tuned = replace(
             entry, params=entry.params | trial.user_attrs["params"], search={}, note=None
         )
-        models, score = read_settings(paths).models, f"{metric} {figure(trial.user_attrs['score'])}"
-        if same := [other for other, each in models.items() if replace(each, note=None) == tuned]:
+        settings, score = read_settings(paths), f"{metric} {figure(trial.user_attrs['score'])}"
+        if same := [n for n, each in settings.models.items() if replace(each, note=None) == tuned]:
             print(f"Trial {trial.number} ({score}) is already in params.yaml, as {same[0]}.")
             continue
-        new = f"{name[:50]}_t{trial.number}"
-        while new in models:  # Another study had a trial of this number.
-            new += "b"
+        new = name_for_trial(settings, name, trial.number)
         add_model(paths, new, plain(replace(tuned, note=f"tuned from {name}")), after=name)
         print(f"Added {new} ({score}) to params.yaml. `dvc repro` trains it.")

@@ -82,9 +82,9 @@ class Search:
             with self.lock:
                 trial.set_user_attr("params", params)
                 trial.set_user_attr("score", own)
-            self._tell(
-                trial, TrialState.COMPLETE, f"{self.study.metric.name} {figure(score)}", score
-            )
+            stacked = f", with the stack {figure(score)}" if self.trials.judge.stack else ""
+            said = f"{self.study.metric.name} {figure(own)}{stacked}"
+            self._tell(trial, TrialState.COMPLETE, said, score)
 
     def _tell(
         self, trial: optuna.Trial, state: TrialState, what: str, score: float | None = None

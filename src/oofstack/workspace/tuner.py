@@ -1,5 +1,6 @@
 """A model's study in a workspace: which study it is, and the jobs and workers behind its trials."""
 
+import re
 from functools import cached_property
 from typing import Literal
 
@@ -28,6 +29,19 @@ Goal = Literal["model", "stack"]
 MOST_LANES = 1000
 
 
+def name_for_trial(settings: Settings, model: str, number: int) -> str:
+    name = f"{model[:50]}_t{number}"
+    while name in settings.models:  # Another study had a trial of this number.
+        name += "b"
+    return name
+
+
+def stack_around(settings: Settings, model: str) -> list[str]:
+    """The base models without this one's tuned versions, so that its study can go on."""
+    tuned = re.compile(rf"{re.escape(model[:50])}_t\d+b*")
+    return [name for name in settings.models if not tuned.fullmatch(name)]
+
+
 class Tuner:
     def __init__(self, paths: Paths, settings: Settings, name: str, goal: Goal, seed: int) -> None:
         self.paths, self.settings, self.name = paths, settings, name
@@ -52,9 +66,8 @@ class Tuner:
 
     @cached_property
     def stack_judge(self) -> Judge:
-        pairs = {
-            name: self.store.read_pair(self.paths.oof / name)[0] for name in self.settings.models
-        }
+        names = stack_around(self.settings, self.name)
+        pairs = {name: self.store.read_pair(self.paths.oof / name)[0] for name in names}
         return Judge(self.store.problem, {name: pair.oof for name, pair in pairs.items()})
 
     def search(self, total: int | None, timeout: float | None) -> None:
