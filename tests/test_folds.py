@@ -91,8 +91,8 @@ def test_forward_folds_and_a_refit_when_test_comes_later(tmp_path):
     project = Project.start(tmp_path, whole, "rmse")
     assert project.params["folds"].items() >= {"kind": "forward", "time": "day"}.items()
     tree = {"learner": "sklearn.tree.DecisionTreeRegressor", "features": "base"}
-    project.set(models={"refit": tree, "mean": tree | {"refit": False}}).run()
-    assert project.pair("refit")[1].y.mean() > 65 > 25 > project.pair("mean")[1].y.mean()
+    project.set(models={"refit": tree, "bagged": tree | {"refit": False}}).run()
+    assert project.pair("refit")[1].y.mean() > 65 > 25 > project.pair("bagged")[1].y.mean()
     assert all(fit.max() < rows.min() for fit, rows in Workspace(project.root).folds)
 
 

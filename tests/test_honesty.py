@@ -31,14 +31,14 @@ def test_the_defaults_with_a_category_of_300_levels(tmp_path):
 
 
 def test_the_defaults_with_repeated_rows_in_groups(tmp_path):
-    whole = (
-        noise(300)
-        .loc[np.repeat(range(300), 4)]
-        .assign(id=range(1200), person=np.repeat(range(300), 4))
-    )
-    project = Project.from_files(write_files(tmp_path / "data", whole), "auc", "--group", "person")
-    assert project.merge(folds={"n": 4}).run().score < 0.6
-    assert project.set(folds={"n": 4}, models={"tree": MEMORISER}).run().score > 0.9
+    people, scores = np.repeat(range(400), 3), []
+    for seed in range(4):  # One table of 367 people has a standard error of 0.03.
+        whole = noise(400, seed).loc[people].assign(id=range(1200), person=people)
+        folder = write_files(tmp_path / f"data{seed}", whole)
+        project = Project.from_files(folder, "auc", "--group", "person")
+        scores.append(project.merge(folds={"n": 4}).run().score)
+    assert np.mean(scores) < 0.55
+    assert project.set(folds={"n": 4}, models={"tree": MEMORISER}).run().score > 0.85
 
 
 def test_a_users_target_step(project):

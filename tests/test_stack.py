@@ -56,9 +56,9 @@ def problem_of(y, metric):
 def test_auto_prefers_the_simpler_within_noise_and_the_better_beyond_it():
     random = np.random.default_rng(0)
     y = random.integers(2, size=2000)
-    simple = (0.3 * y + 0.7 * random.random(2000))[:, None]
-    twin = simple.copy()
-    twin[:40, 0] += 0.001 * (2 * y[:40] - 1) * np.resize([1, -0.7], 40) * simple[:40, 0]
+    simple = (0.1 + 0.2 * y + 0.6 * random.random(2000))[:, None]
+    luck = np.resize([0.01, -0.008, 0, 0, 0], 2000)[:, None]  # Better in one fold, worse in one.
+    twin = simple + luck * (y[:, None] - simple)
     problem = problem_of(y, "logloss")
     assert problem.score(twin) < problem.score(simple)
     assert choose(problem, {"simple": simple, "twin": twin}).name == "simple"
