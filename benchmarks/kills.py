@@ -15,9 +15,9 @@ FINISHED_FOLD = re.compile(r"^(\w+  fold \d+)/\d+  accuracy", re.M)
 
 
 def repro(folder, seconds=None, how=signal.SIGKILL):
-    """What `dvc repro` printed, and whether it was still running when its time was up."""
+    """What the pipeline printed, and whether it was still running when its time was up."""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    command = ["dvc", "repro"]
+    command = ["oofstack", "run"]
     with subprocess.Popen(
         command, cwd=folder, env=ENVIRONMENT, start_new_session=True, **pipes
     ) as run:
@@ -33,14 +33,15 @@ def repro(folder, seconds=None, how=signal.SIGKILL):
 def main(scratch):
     calm = copy_of_titanic(scratch / "calm")
     timed("dvc", "repro", cwd=calm)
-    moments, kills, runs, repeated, different = random.Random(0), 0, 0, 0, 0
+    moments, kills, runs, repeated, different, damaged = random.Random(0), 0, 0, 0, 0, 0
     while kills < RUNS * KILLS_PER_RUN:
         folder, printed, runs = copy_of_titanic(scratch / str(runs)), "", runs + 1
         for _ in range(KILLS_PER_RUN):
             how = moments.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGINT])
             output, was_killed = repro(folder, moments.uniform(0.6, 3.0), how)
             printed, kills = printed + output, kills + was_killed
-        folds = FINISHED_FOLD.findall(printed + repro(folder)[0])
+        printed += repro(folder)[0]
+        folds, damaged = FINISHED_FOLD.findall(printed), damaged + printed.count("is damaged")
         repeated += len(folds) - len(set(folds))
         different += (
             len({(each / "reports/submission.csv").read_bytes() for each in (calm, folder)}) - 1
@@ -50,6 +51,7 @@ def main(scratch):
         "runs": runs,
         "repeated_folds": repeated,
         "different_submissions": different,
+        "damaged_locks": damaged,
     }
     keep_result("kills", {"input": "titanic"}, **counts)
 

@@ -145,7 +145,8 @@ def test_a_failing_model_does_not_stop_the_others_and_is_named_last(project):
     assert len(project.pair("late")[0]) == 200
 
 
-def test_a_lock_file_cut_short_is_rebuilt_without_training(project):
+def test_lock_files_cut_short_are_rebuilt_without_training(project):
+    project.write(".dvc/tmp/rwlock", "")
     lock = (project.root / "dvc.lock").read_text()
     output = project.write("dvc.lock", lock[: lock.rindex("path:") + 2]).sh("make", "run")
     assert "dvc.lock is damaged" in output

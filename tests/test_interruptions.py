@@ -40,7 +40,7 @@ def interrupted(project, cue, delay, how):
         "text": True,
         "start_new_session": True,
     }
-    with subprocess.Popen(["dvc", "repro"], cwd=project.root, **options) as process:
+    with subprocess.Popen(["oofstack", "run"], cwd=project.root, **options) as process:
         output = ""
         while cue not in output and (line := process.stdout.readline()):
             output += line
@@ -69,7 +69,7 @@ def test_kills_at_several_points_repeat_no_fold_and_change_nothing(tmp_path):
     for number, cue in enumerate(cues):
         how = signal.SIGINT if number % 3 == 0 else signal.SIGKILL
         output += interrupted(project, cue, random.uniform(0, 0.2), how)
-    output += project.sh("dvc", "repro")
+    output += project.sh("oofstack", "run")
     folds = FINISHED_FOLD.findall(output)
     assert len(folds) == len(set(folds)) >= 8
     assert "kept from an interrupted run" in output

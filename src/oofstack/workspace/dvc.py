@@ -22,6 +22,7 @@ def repro(paths: Paths, *stages: str) -> None:
             ["git", "init", "-q"], cwd=paths.root, check=True
         )  # As after a ZIP download.
     take_failures(paths)
+    _discard_emptied_claims(paths)
     search_path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
     environment = os.environ | {"PATH": search_path, "DVC_NO_ANALYTICS": "1", "OOFSTACK_RUN": "1"}
     command = [sys.executable, "-m", "dvc", "repro", "--keep-going", *stages]
@@ -31,6 +32,14 @@ def repro(paths: Paths, *stages: str) -> None:
             return
         failures = "".join(f"\n  {stage}: {message}" for stage, message in take_failures(paths))
         raise UserError(f"the pipeline did not finish.{failures}")
+
+
+def _discard_emptied_claims(paths: Paths) -> None:
+    """A kill can empty DVC's list of the paths in use, and DVC then refuses to start."""
+    claims = paths.root / ".dvc/tmp/rwlock"
+    if claims.exists() and not claims.read_bytes().endswith(b"}"):
+        print("DVC's rwlock file is damaged. Removing it.", flush=True)
+        claims.unlink()
 
 
 def _discard_damaged_lock(paths: Paths) -> bool:
