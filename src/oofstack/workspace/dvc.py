@@ -1,10 +1,12 @@
 """Running the pipeline from a command."""
 
 import os
+import re
 import subprocess
 import sys
 import sysconfig
 
+import psutil
 from ruamel.yaml.error import YAMLError
 
 from oofstack.core.errors import UserError
@@ -22,7 +24,7 @@ def repro(paths: Paths, *stages: str) -> None:
             ["git", "init", "-q"], cwd=paths.root, check=True
         )  # As after a ZIP download.
     take_failures(paths)
-    _discard_emptied_claims(paths)
+    _discard_dead_claims(paths)
     search_path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
     environment = os.environ | {"PATH": search_path, "DVC_NO_ANALYTICS": "1", "OOFSTACK_RUN": "1"}
     command = [sys.executable, "-m", "dvc", "repro", "--keep-going", *stages]
@@ -34,12 +36,23 @@ def repro(paths: Paths, *stages: str) -> None:
         raise UserError(f"the pipeline did not finish.{failures}")
 
 
-def _discard_emptied_claims(paths: Paths) -> None:
-    """A kill can empty DVC's list of the paths in use, and DVC then refuses to start."""
+def _discard_dead_claims(paths: Paths) -> None:
+    """After a kill, DVC's list of the paths in use may be empty or name a zombie, and stop it."""
     claims = paths.root / ".dvc/tmp/rwlock"
-    if claims.exists() and not claims.read_bytes().endswith(b"}"):
+    if not claims.exists():
+        return
+    text = claims.read_text("utf-8")
+    if not text.endswith("}"):
         print("DVC's rwlock file is damaged. Removing it.", flush=True)
+    if not any(map(_is_running, re.findall(r'"pid": (\d+)', text))):
         claims.unlink()
+
+
+def _is_running(pid: str) -> bool:
+    try:
+        return bool(psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE)
+    except psutil.NoSuchProcess:
+        return False
 
 
 def _discard_damaged_lock(paths: Paths) -> bool:
