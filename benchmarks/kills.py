@@ -57,5 +57,6 @@ def main(scratch):
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job would ignore it.
     with tempfile.TemporaryDirectory() as folder:
         main(Path(folder))
