@@ -124,6 +124,13 @@ def test_a_row_of_units_is_no_data(tmp_path):
     assert len(typed(tmp_path, "a,b\nNA,\n" + rows)) == 10
 
 
+def test_a_last_row_is_a_total_only_if_more_than_its_word_says_so(tmp_path):
+    rows = "quality,price\ngood,3\npoor,1\n"
+    assert list(typed(tmp_path, rows + "average,2\n").price) == [3, 1, 2]
+    assert list(typed(tmp_path, "quality,price\naverage,2\n").price) == [2]
+    assert list(typed(tmp_path, rows + "Total,4\n").price) == [3, 1]
+
+
 def test_long_codes_are_not_rounded(tmp_path):
     frame = typed(tmp_path, "a,b\n9007199254740993,1\n9007199254740992,1\n,1\n")
     assert frame.a.nunique() == 2

@@ -147,6 +147,18 @@ def _starts_with_units(cells: pd.DataFrame) -> bool:
 
 
 def _ends_with_total(cells: pd.DataFrame) -> bool:
-    """A last row that begins with a word such as Total, which no other row has there."""
-    filled = [(at, cell) for at, cell in enumerate(cells.iloc[-1:].to_numpy().ravel()) if cell]
-    return any(TOTAL.fullmatch(cell) and (cells[at] == cell).sum() == 1 for at, cell in filled[:1])
+    """A last row that begins with a word such as Total, below numbers or beside a column's sum.
+
+    The word alone would not do: `average` is also an ordinary category.
+    """
+    if len(cells) < 3:
+        return False
+    at, word = next((at, cell) for at, cell in enumerate(cells.iloc[-1]) if cell)
+    if not TOTAL.fullmatch(word) or (cells[at] == word).sum() > 1:
+        return False
+    if cells[at].iloc[:-1].tail(20).str.fullmatch(NUMBER.pattern).all():
+        return True
+    values = cells.apply(pd.to_numeric, errors="coerce")
+    last, above = values.iloc[-1], values.iloc[:-1]
+    is_sum = (above.sum() - last).abs() < 1e-6 * last.abs()
+    return bool((is_sum & (last > above.max())).any())
