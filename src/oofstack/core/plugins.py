@@ -55,6 +55,16 @@ def check_options(
             raise UserError(f"{where}: {item.name!r} is required.")
 
 
+def make_callable_step(
+    call: Call, built_in: Mapping[str, str], wrap: Callable[..., Any], what: str, where: str
+) -> Any:
+    """A built-in class made with the options, or the user's two-argument function wrapped."""
+    found = load(import_path(call.name, built_in, what, where), where)
+    is_ours = call.name in built_in
+    check_options(found, call.options, f"{where}.{call.name}", positional=0 if is_ours else 2)
+    return found(**call.options) if is_ours else wrap(found, call.options)
+
+
 def as_list(value: Any) -> list[Any]:
     """Settings may give one item where a list is allowed."""
     return list(value) if isinstance(value, list | tuple) else [value]

@@ -100,9 +100,8 @@ def _rotating(
         "group": selection.GroupKFold,
         "stratified_group": selection.StratifiedGroupKFold,
     }[settings.kind]
-    random = np.random.RandomState(
-        settings.seed
-    )  # Shared, as in scikit-learn's repeated splitters.
+    # The repeats share one generator, as in scikit-learn's repeated splitters.
+    random = np.random.RandomState(settings.seed)
     strata = np.unique(strata, return_inverse=True)[1]
     for _ in range(settings.repeats):
         made = splitter(settings.n, shuffle=True, random_state=random)

@@ -56,6 +56,11 @@ class Target:
     def width(self) -> int:
         return len(self.classes) if self.kind == "multiclass" else 1
 
+    @property
+    def halfway(self) -> Array:
+        """The points between an ordinal target's levels."""
+        return np.convolve(self.levels, [0.5, 0.5], "valid")
+
     def codes(self, y: Array) -> Array:
         """`y` as metrics take it: an ordinal target's numbers become class codes."""
         return np.searchsorted(self.levels, y) if self.kind == "ordinal" else y
@@ -89,8 +94,7 @@ class Task:
         if target.kind == "regression":
             return predictions[:, 0]
         if target.kind == "ordinal":
-            halfway = np.convolve(target.levels, [0.5, 0.5], "valid")
-            return np.searchsorted(halfway, predictions[:, 0])
+            return np.searchsorted(target.halfway, predictions[:, 0])
         if metric.balanced:
             predictions = normalised(all_classes(predictions) / target.shares)[:, -target.width :]
         if metric.takes == "labels":

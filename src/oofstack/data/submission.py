@@ -35,9 +35,8 @@ class Layout:
                 target, code = self.filled[name]
                 columns[name] = _cells(tasks[target], decided[target], code)
             else:
-                columns[name] = np.full(
-                    len(keys), SMALLEST_PROBABILITY
-                )  # A class that train lacks.
+                # A class that train lacks.
+                columns[name] = np.full(len(keys), SMALLEST_PROBABILITY)
         return pd.DataFrame(columns)
 
 

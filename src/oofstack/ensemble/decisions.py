@@ -92,9 +92,8 @@ def _threshold(task: Task, y: Array, predictions: Array) -> Rule:
 
 def _cut_points(task: Task, y: Array, predictions: Array) -> Rule:
     """Regression shrinks towards the mean, and kappa peaks with the target's spread restored."""
-    halfway = np.convolve(task.target.levels, [0.5, 0.5], "valid")
     shrinkage = predictions.std() / (y.std() or 1)
-    return CutPoints(task, predictions.mean() + (halfway - y.mean()) * shrinkage)
+    return CutPoints(task, predictions.mean() + (task.target.halfway - y.mean()) * shrinkage)
 
 
 def _class_weights(task: Task, y: Array, predictions: Array) -> Rule:

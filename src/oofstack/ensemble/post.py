@@ -12,7 +12,7 @@ from oofstack.core.arrays import Array
 from oofstack.core.errors import UserError, blaming, require_choice
 from oofstack.core.learner import Fold, Part
 from oofstack.core.pair import Pair
-from oofstack.core.plugins import Call, as_list, check_options, import_path, load
+from oofstack.core.plugins import Call, as_list, make_callable_step
 from oofstack.core.problem import Problem
 from oofstack.core.task import Task, by_target
 from oofstack.learners.blenders import Weighted
@@ -107,11 +107,7 @@ POST_STEPS = {
 
 
 def make_post_step(call: Call, where: str) -> PostStep:
-    found = load(import_path(call.name, POST_STEPS, "post step", where), where)
-    built_in = call.name in POST_STEPS
-    check_options(found, call.options, f"{where}.{call.name}", positional=0 if built_in else 2)
-    step: PostStep = found(**call.options) if built_in else UserPost(found, call.options)
-    return step
+    return make_callable_step(call, POST_STEPS, UserPost, "post step", where)
 
 
 @dataclass

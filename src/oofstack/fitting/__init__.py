@@ -1,6 +1,6 @@
 """`fit:` steps, which change a fold's training side and never its held-out rows."""
 
-from oofstack.core.plugins import Call, check_options, import_path, load
+from oofstack.core.plugins import Call, make_callable_step
 from oofstack.core.recipe import FitStep
 from oofstack.fitting.weights import UserWeights
 
@@ -16,8 +16,4 @@ FIT_STEPS = {
 
 def make_fit_step(call: Call, where: str) -> FitStep:
     """A built-in step's `table` and `model` are names here. The caller resolves them first."""
-    found = load(import_path(call.name, FIT_STEPS, "fit step", where), where)
-    built_in = call.name in FIT_STEPS
-    check_options(found, call.options, f"{where}.{call.name}", positional=0 if built_in else 2)
-    step: FitStep = found(**call.options) if built_in else UserWeights(found, call.options)
-    return step
+    return make_callable_step(call, FIT_STEPS, UserWeights, "fit step", where)

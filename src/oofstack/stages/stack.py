@@ -32,10 +32,8 @@ def run(paths: Paths) -> None:
         pairs[name], manifests[name] = store.read_pair(paths.oof / name)
     for name in spec.settings.stack.models:
         result = _fit_meta(assembly, replace(running, scheduler=None), name, pairs)
-        pairs[name], manifests[name] = (
-            result.pair,
-            result.write(store, paths.stack / name, spec.libraries),
-        )
+        pairs[name] = result.pair
+        manifests[name] = result.write(store, paths.stack / name, spec.libraries)
         weights[name] = mean_shares([outcome.trained[-1].weights for outcome in result.outcomes])
     candidates = {name: pairs[name] for name in submittable(spec.settings)}
     finish, choice = settle(store, spec.settings, candidates)

@@ -20,9 +20,8 @@ def repro(paths: Paths, *stages: str) -> None:
     """Go on past a failing model, and name every failure at the end."""
     checked_settings(paths)  # DVC's own message for a broken params.yaml is of little help.
     if not any((folder / ".git").exists() for folder in (paths.root, *paths.root.parents)):
-        subprocess.run(
-            ["git", "init", "-q"], cwd=paths.root, check=True
-        )  # As after a ZIP download.
+        # DVC needs a repository, and a ZIP download has none.
+        subprocess.run(["git", "init", "-q"], cwd=paths.root, check=True)
     take_failures(paths)
     _discard_dead_claims(paths)
     search_path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])

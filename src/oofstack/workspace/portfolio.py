@@ -99,9 +99,8 @@ class Portfolio:
 
     def _extras(self) -> Entries:
         share = self._column_share(0.4)
-        random_cuts = (
-            self.dataset.tasks[0].metric.loss != "absolute"
-        )  # It would need thousands of rounds.
+        # Under an absolute loss, random cuts would need thousands of rounds.
+        random_cuts = self.dataset.tasks[0].metric.loss != "absolute"
         return {
             "rich_lightgbm": self._booster(
                 "lightgbm", "rich", 0.05, colsample_bytree=share, extra_trees=random_cuts
