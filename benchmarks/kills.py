@@ -5,19 +5,21 @@ import random
 import re
 import signal
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 from measure import ENVIRONMENT, copy_of_titanic, keep_result, timed
 
-RUNS, KILLS_PER_RUN = 3, 10
+KILLS, KILLS_PER_RUN = 30, 10
+COMMANDS = {"dvc": ["dvc", "repro"], "make": ["make", "run", "OOFSTACK=oofstack", "-o", "setup"]}
 FINISHED_FOLD = re.compile(r"^(\w+  fold \d+)/\d+  accuracy", re.M)
+DAMAGED = re.compile(r"ERROR: .*(dvc\.lock|\.dvc/tmp/rwlock)")
 
 
-def repro(folder, seconds=None, how=signal.SIGKILL):
+def attempt(command, folder, seconds=None, how=signal.SIGKILL):
     """What the pipeline printed, and whether it was still running when its time was up."""
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    command = ["oofstack", "run"]
     with subprocess.Popen(
         command, cwd=folder, env=ENVIRONMENT, start_new_session=True, **pipes
     ) as run:
@@ -26,37 +28,43 @@ def repro(folder, seconds=None, how=signal.SIGKILL):
         except subprocess.TimeoutExpired:
             os.killpg(run.pid, how)
             return run.communicate()[0], True
-    assert run.returncode == 0, output
-    return output, False
+    if not run.returncode:
+        return output, False
+    damaged = DAMAGED.search(output)
+    assert damaged and command == COMMANDS["dvc"], output
+    (folder / damaged[1]).unlink()
+    rest, was_killed = attempt(command, folder, seconds, how)
+    return f"{output}\nDeleted by hand: {damaged[1]}\n{rest}", was_killed
 
 
-def main(scratch):
-    calm = copy_of_titanic(scratch / "calm")
-    timed("dvc", "repro", cwd=calm)
-    moments, kills, runs, repeated, different, damaged = random.Random(0), 0, 0, 0, 0, 0
-    while kills < RUNS * KILLS_PER_RUN:
+def main(interface, scratch):
+    command, calm = COMMANDS[interface], copy_of_titanic(scratch / "calm")
+    timed(*command, cwd=calm)
+    moments, kills, runs, repeated, different, by_hand = random.Random(0), 0, 0, 0, 0, 0
+    while kills < KILLS:
         folder, printed, runs = copy_of_titanic(scratch / str(runs)), "", runs + 1
-        for _ in range(KILLS_PER_RUN):
+        for _ in range(min(KILLS_PER_RUN, KILLS - kills)):
             how = moments.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGINT])
-            output, was_killed = repro(folder, moments.uniform(0.6, 3.0), how)
+            output, was_killed = attempt(command, folder, moments.uniform(0.6, 3.0), how)
             printed, kills = printed + output, kills + was_killed
-        printed += repro(folder)[0]
-        folds, damaged = FINISHED_FOLD.findall(printed), damaged + printed.count("is damaged")
+        printed += attempt(command, folder)[0]
+        folds, by_hand = FINISHED_FOLD.findall(printed), by_hand + printed.count("Deleted by hand")
         repeated += len(folds) - len(set(folds))
-        different += (
-            len({(each / "reports/submission.csv").read_bytes() for each in (calm, folder)}) - 1
-        )
-    counts = {
-        "kills": kills,
-        "runs": runs,
-        "repeated_folds": repeated,
-        "different_submissions": different,
-        "damaged_locks": damaged,
-    }
-    keep_result("kills", {"input": "titanic"}, **counts)
+        submissions = {(each / "reports/submission.csv").read_bytes() for each in (calm, folder)}
+        different += len(submissions) - 1
+    keep_result(
+        "kills",
+        {"interface": interface},
+        kills=kills,
+        runs=runs,
+        repeated_folds=repeated,
+        different_submissions=different,
+        files_deleted_by_hand=by_hand,
+    )
 
 
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job would ignore it.
-    with tempfile.TemporaryDirectory() as folder:
-        main(Path(folder))
+    for name in sys.argv[1:] or COMMANDS:
+        with tempfile.TemporaryDirectory() as folder:
+            main(name, Path(folder))

@@ -1,15 +1,19 @@
 """Run one stage of dvc.yaml."""
 
 import importlib
+import os
 from contextlib import suppress
 
 from oofstack.core.errors import UserError
 from oofstack.workspace.paths import Paths
+from oofstack.workspace.processes import die_with_dvc
 from oofstack.workspace.scratch import record_failure
 
 
 def run(paths: Paths, stage: str, name: str | None) -> None:
     names = [name] if name else []
+    if "DVC_STAGE" in os.environ:
+        die_with_dvc()
     paths.use_own_code()
     try:
         importlib.import_module(f"oofstack.stages.{stage}").run(paths, *names)

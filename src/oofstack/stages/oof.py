@@ -2,7 +2,6 @@
 
 import time
 from dataclasses import replace
-from pathlib import Path
 
 from oofstack.core.errors import UserError, blaming
 from oofstack.core.files import write_bytes
@@ -26,9 +25,8 @@ def run(paths: Paths, name: str) -> None:
     spec, store = Spec.read(plan), Store(paths)
     if spec.reads["folds"] != store.fingerprint:
         raise UserError(f"the plan of {name!r} is for other data or folds. Run `dvc repro`.")
-    checkpoints = scratch.checkpoint_folder(paths, name, spec.text)
     is_outside = spec.settings.models[name].pair is not None
-    result = _take_in(store, spec, name) if is_outside else _train(store, spec, name, checkpoints)
+    result = _take_in(store, spec, name) if is_outside else _train(store, spec, name)
     spec.require_unchanged(paths, data_too=is_outside)
     manifest = result.write(store, paths.oof / name, spec.libraries)
     write_bytes(paths.oof / name / "spec.yaml", plan.read_bytes())
@@ -36,7 +34,6 @@ def run(paths: Paths, name: str) -> None:
     seconds = time.perf_counter() - started
     timing = {"seconds": seconds, "learner": manifest.learner}
     scratch.record_timing(paths, name, replace(spec, reads={}).text, timing)
-    scratch.retire_checkpoints(paths, checkpoints)
     print(f"{name}: {store.problem.metric.name} {figure(manifest.score)} in {duration(seconds)}")
 
 
@@ -48,12 +45,13 @@ def _take_in(store: Store, spec: Spec, name: str) -> Result:
     return replace(Result.after_post(store, name, entry, pair), folds_verified=verified)
 
 
-def _train(store: Store, spec: Spec, name: str, checkpoints: Path) -> Result:
+def _train(store: Store, spec: Spec, name: str) -> Result:
     paths, settings = store.paths, spec.settings
     if not spec.code and not any("." in str(entry.learner) for entry in settings.models.values()):
         import_lean(spec.libraries)
     running, jobs = read_run_settings(paths), Assembly(store, settings).jobs(name)
     spec.require_unchanged(paths, data_too=True)
+    checkpoints = scratch.checkpoint_folder(paths, name, spec.text)
     with open_workers(paths, running, jobs, len(fold_units(jobs))) as workers:
         watcher = Checkpoints(jobs, checkpoints, lambda: spec.require_unchanged(paths))
         outcomes = cross_validate(jobs, workers, watcher)

@@ -45,7 +45,7 @@ def run(paths: Paths) -> None:
     write_json(paths.stack / "summary.json", summary)
     write_bytes(paths.stack / "spec.yaml", spec.text.encode())
     _write_metrics(paths, store.problem.metric.name, choice, manifests)
-    scratch.retire_checkpoints(paths)
+    scratch.discard_checkpoints(paths)
 
 
 def _fit_meta(

@@ -6,13 +6,13 @@ import subprocess
 import sys
 import sysconfig
 
-import psutil
 from ruamel.yaml.error import YAMLError
 
 from oofstack.core.errors import UserError
 from oofstack.workspace.checks import checked_settings
 from oofstack.workspace.params import load_yaml
 from oofstack.workspace.paths import Paths
+from oofstack.workspace.processes import is_running, run_dvc
 from oofstack.workspace.scratch import take_failures
 
 
@@ -27,7 +27,7 @@ def repro(paths: Paths, *stages: str) -> None:
     search_path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
     environment = os.environ | {"PATH": search_path, "DVC_NO_ANALYTICS": "1", "OOFSTACK_RUN": "1"}
     command = [sys.executable, "-m", "dvc", "repro", "--keep-going", *stages]
-    if subprocess.run(command, cwd=paths.root, env=environment).returncode:
+    if run_dvc(command, paths.root, environment):
         if _discard_damaged_lock(paths):
             repro(paths, *stages)
             return
@@ -43,15 +43,8 @@ def _discard_dead_claims(paths: Paths) -> None:
     text = claims.read_text("utf-8")
     if not text.endswith("}"):
         print("DVC's rwlock file is damaged. Removing it.", flush=True)
-    if not any(map(_is_running, re.findall(r'"pid": (\d+)', text))):
+    if not any(is_running(int(pid)) for pid in re.findall(r'"pid": (\d+)', text)):
         claims.unlink()
-
-
-def _is_running(pid: str) -> bool:
-    try:
-        return bool(psutil.Process(int(pid)).status() != psutil.STATUS_ZOMBIE)
-    except psutil.NoSuchProcess:
-        return False
 
 
 def _discard_damaged_lock(paths: Paths) -> bool:

@@ -13,13 +13,9 @@ def checkpoint_folder(paths: Paths, model: str, plan: str) -> Path:
     return paths.work / "folds" / f"{model}-{digest(plan)}"
 
 
-def retire_checkpoints(paths: Paths, just_finished: Path | None = None) -> None:
-    """A finished stage's folds go only at the next stage's end, once DVC has recorded the first."""
-    for folder in (paths.work / "folds").glob("*"):
-        if folder != just_finished and (just_finished is None or (folder / "finished").exists()):
-            shutil.rmtree(folder)
-    if just_finished:
-        write_bytes(just_finished / "finished", b"")
+def discard_checkpoints(paths: Paths) -> None:
+    """Safe only in `stack`: until then, a kill may have kept DVC from recording a finished pair."""
+    shutil.rmtree(paths.work / "folds", ignore_errors=True)
 
 
 def record_timing(paths: Paths, model: str, spec: str, timing: dict[str, Any]) -> None:
