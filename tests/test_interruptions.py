@@ -1,15 +1,21 @@
 import os
 import re
 import signal
+import struct
 import subprocess
 import time
+from multiprocessing.connection import Connection
 
 import numpy as np
 import psutil
 import pytest
 from support import TREES, Project, refusal, table
+from test_learners import job_for
 
 from oofstack.core import files, machine
+from oofstack.core.job import Unit
+from oofstack.core.local import local_processes
+from oofstack.core.workers import WorkerLostError
 
 MODELS = {"trees": TREES, "slow": {"learner": "competition.slow.Slow"}}
 SLOW = """
@@ -32,20 +38,20 @@ def started(folder):
     return project.set(models=MODELS, folds={"n": 5}, run={"workers": 2})
 
 
-def interrupted(project, cue, delay, how):
-    """Run until a line has the cue, wait a little, and signal the whole process group."""
+def interrupted(project, cue, delay, how, command=("dvc", "repro"), send=os.killpg):
+    """Run until a line has the cue, wait a little, signal, and read until every process is gone."""
     options = {
         "stdout": subprocess.PIPE,
         "stderr": subprocess.STDOUT,
         "text": True,
         "start_new_session": True,
     }
-    with subprocess.Popen(["oofstack", "run"], cwd=project.root, **options) as process:
+    with subprocess.Popen(command, cwd=project.root, **options) as process:
         output = ""
         while cue not in output and (line := process.stdout.readline()):
             output += line
         time.sleep(delay)
-        os.killpg(process.pid, how)
+        send(process.pid, how)
         return output + process.stdout.read()
 
 
@@ -68,13 +74,42 @@ def test_kills_at_several_points_repeat_no_fold_and_change_nothing(tmp_path):
     ]
     for number, cue in enumerate(cues):
         how = signal.SIGINT if number % 3 == 0 else signal.SIGKILL
-        output += interrupted(project, cue, random.uniform(0, 0.2), how)
+        output += interrupted(project, cue, random.uniform(0, 0.2), how, ("oofstack", "run"))
     output += project.sh("oofstack", "run")
     folds = FINISHED_FOLD.findall(output)
     assert len(folds) == len(set(folds)) >= 8
     assert "kept from an interrupted run" in output
     assert project.csv().equals(calm.csv())
     assert (project.root / "params.yaml").read_bytes() == params
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("shell", ["/bin/bash", "/bin/sh"])
+def test_plain_dvc_goes_on_after_it_alone_is_killed(tmp_path, monkeypatch, shell):
+    monkeypatch.setenv("SHELL", shell)
+    project = started(tmp_path).set(models={"slow": MODELS["slow"]}, run={"workers": 1})
+    output = interrupted(project, "slow  fold 1", 0, signal.SIGKILL, send=os.kill)
+    assert "slow: auc" not in output
+    output += project.sh("dvc", "repro")
+    assert FINISHED_FOLD.findall(output) == [f"slow  fold {n}" for n in range(1, 6)]
+
+
+@pytest.mark.slow
+def test_ctrl_c_stops_a_run_that_would_go_on_past_a_failure(tmp_path):
+    project = started(tmp_path).set(models=dict.fromkeys("ab", MODELS["slow"]))
+    output = interrupted(project, "  fold ", 0, signal.SIGINT, ("oofstack", "run"))
+    assert output.count("Running stage 'oof@") == 1
+    assert "Traceback" not in output
+
+
+def test_folds_outlast_later_models_until_dvc_has_their_pair(tmp_path, capsys):
+    project = started(tmp_path).set(models={"a": TREES, "b": TREES}, run={})
+    for stage in ("check", "prepare", "folds", "features base", "plan", "oof a", "oof b"):
+        project.call("stage", *stage.split())
+    capsys.readouterr()
+    project.run()
+    assert not FINISHED_FOLD.findall(capsys.readouterr().out)
+    assert not (project.root / "models/.work/folds").exists()
 
 
 @pytest.mark.slow
@@ -121,9 +156,21 @@ def test_a_worker_that_dies_is_reported(tmp_path):
     assert re.search(r"model 'slow', fold \d/5: a worker died", refusal(project.run))
 
 
-def test_workers_respect_a_containers_memory(tmp_path, monkeypatch):
-    from test_learners import job_for
+def die_while_answering(jobs, unit, threads):
+    def half(pipe, content):
+        os.write(pipe.fileno(), struct.pack("!i", len(content)) + content[:3])
+        os._exit(9)
 
+    Connection._send_bytes = half
+
+
+def test_a_worker_that_dies_in_mid_answer_is_reported():
+    jobs = [job_for("linear", "binary")]
+    with pytest.raises(WorkerLostError), local_processes(jobs, 2, 2) as workers:
+        list(workers.as_finished(die_while_answering, {Unit(0, 0, 0): ()}))
+
+
+def test_workers_respect_a_containers_memory(tmp_path, monkeypatch):
     monkeypatch.setattr(machine, "cores", lambda: 16)
     monkeypatch.setattr(machine, "CGROUP_LIMITS", [tmp_path / "memory.max"])
     (tmp_path / "memory.max").write_text(str(psutil.Process().memory_info().rss + 500 * 2**20))

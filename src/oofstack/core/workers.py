@@ -1,13 +1,7 @@
 """Where units of work run. Each is `function(jobs, unit, threads, *arguments)`."""
 
-import multiprocessing
-import os
-import signal
-import sys
-import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
-from concurrent.futures.process import BrokenProcessPool
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -59,7 +53,7 @@ class Workers:
     def _naming(self, unit: Unit) -> Iterator[None]:
         try:
             yield
-        except BrokenProcessPool as error:
+        except BrokenExecutor as error:
             job = self.jobs[unit.job]
             raise WorkerLostError(
                 f"model {job.recipe.name!r}, {job.describe(unit)}: a worker died. "
@@ -74,40 +68,3 @@ def in_this_process(jobs: Sequence[Job], threads: int) -> Workers:
         return future
 
     return Workers(submit, jobs, 1, threads)
-
-
-@contextmanager
-def local_processes(jobs: Sequence[Job], count: int, cores: int) -> Iterator[Workers]:
-    """Forked workers share the feature matrix and the imported libraries with this process."""
-    jobs[0].recipe.import_libraries()
-    start = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-    others = set(multiprocessing.active_children())
-    pool = ProcessPoolExecutor(count, start, _start_worker, (jobs,))
-    try:
-        pool.submit(int).result()  # Fork now, before the caller starts any thread.
-        yield Workers(lambda *call: pool.submit(_work, *call), jobs, count, max(cores, count))
-    except BaseException:
-        for worker in set(multiprocessing.active_children()) - others:
-            worker.kill()
-        raise
-    finally:
-        pool.shutdown(cancel_futures=True)
-
-
-_jobs: list[Job] = []
-
-
-def _start_worker(jobs: Sequence[Job]) -> None:
-    _jobs[:] = jobs
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_die_with_parent, daemon=True).start()
-
-
-def _die_with_parent() -> None:
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
-
-
-def _work(function: Callable[..., Any], *arguments: Any) -> Any:
-    return function(_jobs, *arguments)

@@ -6,8 +6,9 @@ from contextlib import AbstractContextManager
 from oofstack.core import machine
 from oofstack.core.cluster import dask_cluster
 from oofstack.core.job import Job
+from oofstack.core.local import local_processes
 from oofstack.core.settings import RunSettings
-from oofstack.core.workers import Workers, local_processes
+from oofstack.core.workers import Workers
 from oofstack.workspace.paths import Paths
 
 
