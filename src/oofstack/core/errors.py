@@ -2,7 +2,7 @@
 
 import difflib
 import traceback
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -19,7 +19,7 @@ def listing(items: Iterable[object], most: int = 8) -> str:
 
 def require_choice(name: object, choices: Collection[str], what: str, where: str) -> None:
     """Refuse a name that is not among the choices, and offer the nearest one."""
-    if name in list(choices):
+    if isinstance(name, Hashable) and name in choices:
         return
     by_spelling = {choice.lower(): choice for choice in choices}
     nearest = difflib.get_close_matches(str(name).lower(), by_spelling, n=1, cutoff=0)

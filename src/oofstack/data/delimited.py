@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from oofstack.core.errors import UserError
@@ -106,14 +107,14 @@ def _body_cells(name: str, body: str, separator: str, width: int, lines_above: i
 
     names = list(map(str, range(width)))
     try:
-        cells = pyarrow.csv.read_csv(
+        columns = pyarrow.csv.read_csv(
             pa.BufferReader(body.encode()),
             pyarrow.csv.ReadOptions(column_names=names, block_size=2**24),
             pyarrow.csv.ParseOptions(
                 delimiter=separator, newlines_in_values=True, invalid_row_handler=on_ragged_row
             ),
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
-        ).to_pandas()
+        ).columns
     except pa.ArrowInvalid as error:
         if not ragged:
             raise
@@ -121,10 +122,12 @@ def _body_cells(name: str, body: str, separator: str, width: int, lines_above: i
             f"{name}, line {line_of(ragged[0].text)}: {ragged[0].actual_columns} cells where the "
             f"other rows have {width}: {ragged[0].text[:80]!r}"
         ) from error
-    last = cells.iat[-1, -1]
+    last = columns[-1][-1].as_py()
     if "\n" in last.strip() and not body[-100:].rstrip().endswith('"'):
         raise UserError(f"{name}, line {line_of(last[:200])}: a quotation mark is never closed.")
-    return pd.DataFrame({at: cells.pop(str(at)).str.strip() for at in range(width)})
+    for at, column in enumerate(columns):  # One by one, so that the table is never held twice.
+        columns[at] = pc.utf8_trim_whitespace(column)
+    return pa.table(columns, names).to_pandas().set_axis(range(width), axis=1)
 
 
 def _without_rows(cells: pd.DataFrame, unwanted: list[str]) -> pd.DataFrame:

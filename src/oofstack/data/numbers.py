@@ -41,6 +41,12 @@ def decimal_mark(values: pd.Series) -> str | None:
     return None if points == commas else "." if points > commas else ","
 
 
+def number_share(values: pd.Series) -> float:
+    """Under the decimal mark that suits these values better."""
+    bare = _bare(values)
+    return float(max(bare.str.fullmatch(_pattern(mark)).mean() for mark in ".,"))
+
+
 def is_missing(values: pd.Series) -> pd.Series:
     return values.str.lower().isin(MISSING)
 

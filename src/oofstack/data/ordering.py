@@ -66,10 +66,10 @@ def _lies_later(train: pd.Series, test: pd.Series) -> bool:
 
 
 def _keeps_apart(train: pd.Series, test: pd.Series) -> bool:
-    plainly_shared = test.iloc[:200].isin(train.iloc[:5000]).mean() > 0.02
-    if plainly_shared or types.is_datetime64_any_dtype(train):
+    if types.is_float_dtype(train) and (train % 1 > 0).any():
         return False
-    if types.is_float_dtype(train) and (train.dropna() % 1 != 0).any():
+    plainly_shared = test.iloc[:200].isin(train.iloc[:5000].unique()).mean() > 0.02
+    if plainly_shared or types.is_datetime64_any_dtype(train):
         return False
     many_and_repeated = LEAST_GROUPS <= train.nunique() <= train.count() / 1.8
     return bool(many_and_repeated and test.isin(train).mean() <= 0.02)

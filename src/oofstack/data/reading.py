@@ -25,7 +25,7 @@ class Table:
     separator: str = ","
 
     def text(self, column: str) -> pd.Series:
-        require_choice(column, list(self.cells), "column", self.name)
+        require_choice(column, self.cells.columns, "column", self.name)
         return self.cells[column].astype(str).fillna("")
 
     def has_values(self, column: str) -> bool:

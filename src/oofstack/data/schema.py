@@ -92,13 +92,11 @@ class Schema:
         declared: bool,
     ) -> bool:
         """A few stray words among many numbers or dates are missing values. More make it text."""
-        strays = [
-            _stray(table, name, column) for table, column in zip(tables, columns, strict=True)
-        ]
-        stray = pd.concat(strays)
-        if stray.empty:
-            return declared or not any(map(_would_round, tables, [name] * len(tables), columns))
-        whole = pd.concat(columns)
+        names = [name] * len(tables)
+        strays = list(map(_stray, tables, names, columns))
+        if all(own.empty for own in strays):
+            return declared or not any(map(_would_round, tables, names, columns))
+        stray, whole = pd.concat(strays), pd.concat(columns)
         varied = whole.nunique() >= LEAST_DISTINCT
         few = (
             len(stray) <= MOST_STRAY_SHARE * len(whole) and stray.nunique() <= MOST_STRAY_SPELLINGS
@@ -131,13 +129,14 @@ def _likely_type(tables: Sequence[Table], name: str) -> ColumnType:
         values = values.iloc[sample_rows(len(values), 300)]
         if dates.looks_like_dates(values).mean() > 0.8:
             return "date"
-        readings = (numbers.to_numbers(values, mark).notna().mean() for mark in ".,")
-        return "number" if max(readings) > 0.8 else "text"
+        return "number" if numbers.number_share(values) > 0.8 else "text"
     return "text"
 
 
 def _stray(table: Table, name: str, typed: pd.Series) -> pd.Series:
     """The cells that held something, and became missing."""
+    if not typed.hasnans:
+        return typed.iloc[:0].astype(str)
     lost = table.cells[name][typed.isna()].astype(str).fillna("")
     return lost[~numbers.is_missing(lost)]
 

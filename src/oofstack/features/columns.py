@@ -32,7 +32,7 @@ class ColumnStep(Step):
 def named(frame: pd.DataFrame, columns: Any) -> list[str]:
     names = [str(name) for name in as_list(columns)]
     for name in names:
-        require_choice(name, list(frame), "column", "columns")
+        require_choice(name, frame.columns, "column", "columns")
     return names
 
 
