@@ -10,6 +10,8 @@ from oofstack.core.arrays import Array, all_classes, normalised
 from oofstack.core.metrics import Metric
 from oofstack.core.settings import Kind
 
+MANY_CLASSES = 20
+
 
 @dataclass(frozen=True)
 class Scale:
@@ -44,6 +46,11 @@ class Target:
     @property
     def has_probabilities(self) -> bool:
         return self.kind in ("binary", "multiclass")
+
+    @property
+    def has_many_classes(self) -> bool:
+        """Then each level of a category holds too few rows of a class to estimate its share."""
+        return self.width > MANY_CLASSES
 
     @property
     def columns(self) -> list[str]:

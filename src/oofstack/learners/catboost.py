@@ -24,6 +24,7 @@ ALIASES = {
     "random_state": "random_seed",
 }
 REPLACED = "iterations n_estimators num_trees num_boost_round early_stopping_rounds task_type self"
+MOST_ONE_HOT = 255
 
 
 class CatBoost(Learner):
@@ -37,7 +38,6 @@ class CatBoost(Learner):
         "random_strength": 1.0,
         "leaf_estimation_iterations": 1,
         "border_count": 128,
-        "one_hot_max_size": 15,
         "max_ctr_complexity": 1,
         "boosting_type": "Plain",
     }
@@ -56,6 +56,8 @@ class CatBoost(Learner):
         if fold.device == "cuda" and not catboost.utils.get_gpu_device_count():
             raise UserError("`device: cuda` is set, but CatBoost finds no GPU that it can use.")
         self.names, self.has_probabilities = list(fold.fit.x), fold.target.has_probabilities
+        # Past one-hot, CatBoost computes a statistic per class, so the rarest levels share a code.
+        self.last_code = MOST_ONE_HOT - 2 if fold.target.has_many_classes else None
         self.threads, self.model = fold.threads, catboost.CatBoost(self._settings(fold))
         stop = None if fold.stop is None else self._labelled(fold.stop)
         self.model.fit(self._labelled(fold.fit), eval_set=stop)
@@ -73,6 +75,7 @@ class CatBoost(Learner):
             "random_seed": fold.seed,
             "thread_count": fold.threads,
             "task_type": "GPU" if fold.device == "cuda" else "CPU",
+            "one_hot_max_size": MOST_ONE_HOT if fold.target.has_many_classes else 15,
             "use_best_model": False,
             "allow_writing_files": False,
             "logging_level": "Silent",
@@ -92,12 +95,14 @@ class CatBoost(Learner):
 
         columns = [x[name] for name in self.names]
         categories = [position for position, column in enumerate(columns) if is_category(column)]
-        data = {
-            str(position): column.cat.codes if is_category(column) else column.astype(np.float32)
-            for position, column in enumerate(columns)
-        }
+        data = {str(position): self._encoded(column) for position, column in enumerate(columns)}
         frame = pd.DataFrame(data, copy=False)
         return catboost.Pool(frame, cat_features=categories, thread_count=self.threads, **labels)
+
+    def _encoded(self, column: pd.Series) -> pd.Series:
+        if is_category(column):
+            return column.cat.codes.astype(np.int32).clip(upper=self.last_code)
+        return column.astype(np.float32)
 
     def predict(self, x: pd.DataFrame) -> Array:
         kind = "Probability" if self.has_probabilities else "RawFormulaVal"

@@ -81,7 +81,10 @@ class LightGBM(Learner):
             "deterministic": True,
             "force_col_wise": True,
             "verbosity": -1,
-        } | library_params(self.params)
+        }
+        if fold.target.has_many_classes:
+            settings["max_cat_to_onehot"] = 255
+        settings |= library_params(self.params)
         # The user's spelling of a parameter must win over the spelling in our defaults.
         return {_main_names().get(name, name): value for name, value in settings.items()}
 

@@ -15,7 +15,6 @@ Effort = Literal["quick", "normal", "thorough"]
 Entries = dict[str, dict[str, Any]]
 
 SMALL, MEDIUM, LARGE, HUGE = 5_000, 40_000, 150_000, 1_000_000
-MANY_CLASSES = 20
 
 
 @dataclass(frozen=True)
@@ -30,6 +29,10 @@ class Portfolio:
     @property
     def outputs(self) -> int:
         return sum(task.target.width for task in self.dataset.tasks)
+
+    @property
+    def has_many_classes(self) -> bool:
+        return any(task.target.has_many_classes for task in self.dataset.tasks)
 
     @property
     def breadth(self) -> float:
@@ -76,10 +79,9 @@ class Portfolio:
         plain_network = _entry("network", "base", pieces=12, patience=4)
         if self.effort == "quick":
             return {"lightgbm": lightgbm, "network": plain_network}
-        share = self._column_share(0.3)
         models = {
             "lightgbm": lightgbm,
-            "xgboost": self._booster("xgboost", "rich", 0.05, max_depth=5, colsample_bytree=share),
+            "xgboost": self._xgboost(),
             "catboost": self._catboost(),
             "network": _entry("network", "rich", layers=[96, 48], patience=3, rounds=60),
         }
@@ -111,24 +113,33 @@ class Portfolio:
             "wide_network": _entry("network", "rich", layers=[192, 96], pieces=14, patience=3),
         }
 
+    def _xgboost(self) -> dict[str, Any]:
+        params: dict[str, Any] = {"max_depth": 5, "colsample_bytree": self._column_share(0.3)}
+        if self.has_many_classes:  # A row weighs little in a rare class's trees.
+            params |= {"min_child_weight": 0.5, "reg_lambda": 15.0, "max_cat_to_onehot": 255}
+        return self._booster("xgboost", "rich", 0.05, **params)
+
     def _catboost(self) -> dict[str, Any]:
-        params: dict[str, Any] = {
-            "depth": 4 if self.rows < SMALL / 2 or self.outputs > MANY_CLASSES else 6
-        }
+        params: dict[str, Any] = {"depth": 4 if self.rows < SMALL / 2 else 6}
         if self.work > MEDIUM:
-            params |= {"bootstrap_type": "Bernoulli", "subsample": 0.5, "one_hot_max_size": 64}
+            params |= {"bootstrap_type": "Bernoulli", "subsample": 0.5}
+        if self.has_many_classes:
+            params |= {"depth": 4, "l2_leaf_reg": 10.0, "border_count": 32}
+        elif self.work > MEDIUM:
+            params["one_hot_max_size"] = 64
         if self.breadth > 1.5:
             params["rsm"] = self._column_share(0.6)
-        if self.breadth > 3 or self.outputs > MANY_CLASSES:
+        if self.breadth > 3:
             params["border_count"] = 32
         return self._booster("catboost", "base", 0.09, **params)
 
     def _booster(self, learner: str, features: str, rate: float, **params: Any) -> dict[str, Any]:
         """Larger jobs learn faster and have a cap on their rounds, so time grows with the rows."""
         pace = max(1, (self.work / 8000) ** 0.4) * (0.8 if self.effort == "thorough" else 1)
-        # Trees for rare classes overshoot at high rates.
-        highest = 0.1 if self.outputs > MANY_CLASSES and learner == "lightgbm" else 5 * rate
-        params = {"learning_rate": round(min(rate * pace, highest, 0.35), 3), **params}
+        highest = min(5 * rate, 0.35)
+        if self.has_many_classes:  # Trees for rare classes overshoot at high rates.
+            highest = min(highest, 0.1 if learner == "lightgbm" else 0.3)
+        params = {"learning_rate": round(min(rate * pace, highest), 3), **params}
         rounds = int(np.clip(round(30e6 / self.work, -2), 300, 2500))
         params["rounds"] = rounds * (2 if self.effort == "thorough" else 1)
         return _entry(learner, features, **params)
