@@ -16,8 +16,8 @@ from oofstack.core.scores import logloss
 CASES = {
     "200k-rows": {"rows": 200_000, "test_rows": 100_000},
     "2m-rows": {"rows": 2_000_000, "test_rows": 100_000},
-    "2000-columns": {"rows": 2_000, "test_rows": 1_000, "columns": 2_000},
-    "100-classes": {"rows": 4_000, "test_rows": 2_000, "classes": 100},
+    "2000-columns": {"rows": 20_000, "test_rows": 5_000, "columns": 2_000},
+    "100-classes": {"rows": 20_000, "test_rows": 5_000, "classes": 100},
     "1m-levels": {"rows": 1_100_000, "test_rows": 100_000, "columns": 9, "levels": 1_000_000},
     "1m-test-rows": {"rows": 5_000, "test_rows": 1_000_000, "columns": 12},
 }

@@ -145,7 +145,8 @@ class Portfolio:
         return _entry(learner, features, **params)
 
     def _column_share(self, usual: float) -> float:
-        return round(max(usual / self.breadth**0.5, 0.05), 2)
+        """At least half the usual, or most trees of a wide table would see nothing but noise."""
+        return round(usual / min(self.breadth**0.5, 2), 2)
 
 
 def _entry(learner: str, features: str, **params: Any) -> dict[str, Any]:
