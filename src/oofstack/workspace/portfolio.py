@@ -47,7 +47,7 @@ class Portfolio:
     @property
     def fold_count(self) -> int:
         """Even, so that two cores finish together."""
-        usual = 8 if self.work < SMALL else 6 if self.work < MEDIUM else 4
+        usual = 8 if self.work < SMALL else 6 if self.work < 0.75 * MEDIUM else 4
         if self.rows >= HUGE:
             usual = 2
         return {"quick": min(usual, 4), "normal": usual, "thorough": usual + 2}[self.effort]
