@@ -121,6 +121,7 @@ def test_a_few_stray_words_do_not_turn_numbers_into_text(tmp_path):
 def test_a_row_of_units_is_no_data(tmp_path):
     rows = "".join(f"{n},{n % 2}\n" for n in range(9))
     assert typed(tmp_path, "a,b\nkg,(yes/no)\n" + rows).equals(typed(tmp_path, "a,b\n" + rows))
+    assert typed(tmp_path, "a,b\n,-\n" + rows).equals(typed(tmp_path, "a,b\n" + rows))
     assert len(typed(tmp_path, "a,b\nNA,\n" + rows)) == 10
 
 

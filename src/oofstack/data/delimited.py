@@ -141,12 +141,12 @@ def _without_rows(cells: pd.DataFrame, unwanted: list[str]) -> pd.DataFrame:
 
 
 def _starts_with_units(cells: pd.DataFrame) -> bool:
-    """A first row with words, and no digit, in every column that holds numbers below it."""
+    """A first row with words and no digit above the numbers, or with nothing but dashes."""
     first, *below = cells.iloc[:20].to_numpy().tolist() or [[]]
     numeric = [at for at in range(len(first)) if all(NUMBER.fullmatch(row[at]) for row in below)]
     above = [first[at] for at in numeric]
-    has_words = any(cell.lower() not in MISSING for cell in above)
-    return len(below) > 5 and len(above) > 1 and has_words and not any(map(NUMBER.match, above))
+    has_units = any(cell.lower() not in MISSING for cell in above) or set(first) <= {"", "-"}
+    return len(below) > 5 and len(above) > 1 and has_units and not any(map(NUMBER.match, above))
 
 
 def _ends_with_total(cells: pd.DataFrame) -> bool:
