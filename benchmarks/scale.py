@@ -12,10 +12,12 @@ from measure import keep_result, timed
 from synthetic import write_competition
 
 from oofstack.core.scores import logloss
+from oofstack.workspace.params import dump_yaml, load_yaml
 
 CASES = {
     "200k-rows": {"rows": 200_000, "test_rows": 100_000},
     "2m-rows": {"rows": 2_000_000, "test_rows": 100_000},
+    "2m-rows-4-folds": {"rows": 2_000_000, "test_rows": 100_000},
     "2000-columns": {"rows": 20_000, "test_rows": 5_000, "columns": 2_000},
     "100-classes": {"rows": 20_000, "test_rows": 5_000, "classes": 100},
     "1m-levels": {"rows": 1_100_000, "test_rows": 100_000, "columns": 9, "levels": 1_000_000},
@@ -44,6 +46,10 @@ def measure(case, folder):
     seconds, _ = timed(
         "oofstack", "init", workspace, "--data", folder / "data", "--metric", "logloss"
     )
+    if case.endswith("4-folds"):  # As many as the defaults give 200,000 rows.
+        params = load_yaml((workspace / "params.yaml").read_bytes())
+        params["folds"]["n"] = 4
+        (workspace / "params.yaml").write_text(dump_yaml(params))
     seconds += timed("dvc", "repro", cwd=workspace)[0]
     memory.done.set()
     guesses = pd.read_csv(workspace / "reports/submission.csv").iloc[:, 1:].to_numpy()
