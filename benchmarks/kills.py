@@ -14,7 +14,7 @@ from measure import ENVIRONMENT, copy_of_titanic, keep_result, timed
 KILLS, KILLS_PER_RUN = 30, 10
 COMMANDS = {"dvc": ["dvc", "repro"], "make": ["make", "run", "OOFSTACK=oofstack", "-o", "setup"]}
 FINISHED_FOLD = re.compile(r"^(\w+  fold \d+)/\d+  accuracy", re.M)
-DAMAGED = re.compile(r"ERROR: .*(dvc\.lock|\.dvc/tmp/rwlock)")
+DAMAGED = re.compile(r"^(?:ERROR: .*|'\./)(dvc\.lock|\.dvc/tmp/rwlock)", re.M)
 
 
 def attempt(command, folder, seconds=None, how=signal.SIGKILL):
