@@ -14,7 +14,6 @@ from measure import ENVIRONMENT, copy_of_titanic, keep_result, timed
 KILLS, KILLS_PER_RUN = 30, 10
 COMMANDS = {"dvc": ["dvc", "repro"], "make": ["make", "run", "OOFSTACK=oofstack", "-o", "setup"]}
 FINISHED_FOLD = re.compile(r"^(\w+  fold \d+)/\d+  accuracy", re.M)
-DAMAGED = re.compile(r"^(?:ERROR: .*|'\./)(dvc\.lock|\.dvc/tmp/rwlock)", re.M)
 
 
 def attempt(command, folder, seconds=None, how=signal.SIGKILL):
@@ -28,19 +27,14 @@ def attempt(command, folder, seconds=None, how=signal.SIGKILL):
         except subprocess.TimeoutExpired:
             os.killpg(run.pid, how)
             return run.communicate()[0], True
-    if not run.returncode:
-        return output, False
-    damaged = DAMAGED.search(output)
-    assert damaged and command == COMMANDS["dvc"], output
-    (folder / damaged[1]).unlink()
-    rest, was_killed = attempt(command, folder, seconds, how)
-    return f"{output}\nDeleted by hand: {damaged[1]}\n{rest}", was_killed
+    assert not run.returncode, output
+    return output, False
 
 
 def main(interface, scratch):
     command, calm = COMMANDS[interface], copy_of_titanic(scratch / "calm")
     timed(*command, cwd=calm)
-    moments, kills, runs, repeated, different, by_hand = random.Random(0), 0, 0, 0, 0, 0
+    moments, kills, runs, repeated, different, mended = random.Random(0), 0, 0, 0, 0, 0
     while kills < KILLS:
         folder, printed, runs = copy_of_titanic(scratch / str(runs)), "", runs + 1
         for _ in range(min(KILLS_PER_RUN, KILLS - kills)):
@@ -48,7 +42,7 @@ def main(interface, scratch):
             output, was_killed = attempt(command, folder, moments.uniform(0.6, 3.0), how)
             printed, kills = printed + output, kills + was_killed
         printed += attempt(command, folder)[0]
-        folds, by_hand = FINISHED_FOLD.findall(printed), by_hand + printed.count("Deleted by hand")
+        folds, mended = FINISHED_FOLD.findall(printed), mended + printed.count(" is damaged")
         repeated += len(folds) - len(set(folds))
         submissions = {(each / "reports/submission.csv").read_bytes() for each in (calm, folder)}
         different += len(submissions) - 1
@@ -59,7 +53,7 @@ def main(interface, scratch):
         runs=runs,
         repeated_folds=repeated,
         different_submissions=different,
-        files_deleted_by_hand=by_hand,
+        locks_mended=mended,
     )
 
 

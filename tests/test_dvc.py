@@ -145,12 +145,20 @@ def test_a_failing_model_does_not_stop_the_others_and_is_named_last(project):
     assert len(project.pair("late")[0]) == 200
 
 
-def test_lock_files_cut_short_are_rebuilt_without_training(project):
-    project.write(".dvc/tmp/rwlock", "")
+@pytest.mark.parametrize("command", [("dvc", "repro"), ("make", "run")])
+def test_lock_files_cut_short_are_rebuilt_without_training(project, command):
     lock = (project.root / "dvc.lock").read_text()
-    output = project.write("dvc.lock", lock[: lock.rindex("path:") + 2]).sh("make", "run")
-    assert "dvc.lock is damaged" in output
-    assert "Running stage 'oof@" not in output
+    for length in (0, lock.rindex("path:") + 2):
+        project.write(".dvc/tmp/rwlock", "").write("dvc.lock", lock[:length])
+        output = project.sh(*command)
+        assert "dvc.lock is damaged" in output
+        assert "Running stage 'oof@" not in output
+
+
+def test_another_pipelines_lock_file_is_left_alone(project):
+    project.write("dvc.yaml", "stages: {greet: {cmd: echo hello}}").write("dvc.lock", "cut")
+    project.sh("dvc", "repro", fails=True)
+    assert (project.root / "dvc.lock").read_text() == "cut"
 
 
 def test_an_edit_during_a_run_leaves_no_stale_pair(project):

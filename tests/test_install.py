@@ -46,6 +46,7 @@ def test_init_and_repro_in_a_path_with_spaces(tmp_path, source):
     write_files(tmp_path / "my data", table())
     here.sh("oofstack", "init", "my work", "--data", "my data", "--metric", "auc", env=active)
     project = Project(tmp_path / "my work")
+    project.write("dvc.lock", "")  # As a kill can leave it. The installed .pth file mends it.
     project.sh("dvc", "repro", env=active)
     assert project.score > 0.95
     assert len(project.csv()) == 100

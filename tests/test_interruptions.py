@@ -74,8 +74,8 @@ def test_kills_at_several_points_repeat_no_fold_and_change_nothing(tmp_path):
     ]
     for number, cue in enumerate(cues):
         how = signal.SIGINT if number % 3 == 0 else signal.SIGKILL
-        output += interrupted(project, cue, random.uniform(0, 0.2), how, ("oofstack", "run"))
-    output += project.sh("oofstack", "run")
+        output += interrupted(project, cue, random.uniform(0, 0.2), how)
+    output += project.sh("dvc", "repro")
     folds = FINISHED_FOLD.findall(output)
     assert len(folds) == len(set(folds)) >= 8
     assert "kept from an interrupted run" in output
