@@ -4,9 +4,9 @@ import re
 from functools import cache
 from pathlib import Path
 
-from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
+from oofstack.workspace.params import load_yaml
 from oofstack.workspace.processes import is_running
 
 
@@ -36,7 +36,7 @@ def _discard_damaged_lock(lock: Path) -> None:
 
     try:
         if lock.exists():
-            COMPILED_LOCKFILE_SCHEMA(YAML(typ="safe").load(lock.read_bytes()))
+            COMPILED_LOCKFILE_SCHEMA(load_yaml(lock.read_bytes()))
     except (YAMLError, Invalid):
         print("oofstack: dvc.lock is damaged. Rebuilding it from DVC's run cache.", flush=True)
         lock.unlink()
