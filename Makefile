@@ -3,7 +3,7 @@ BIN := .venv/bin
 OOFSTACK := $(BIN)/oofstack
 
 # help, run, plan, tune and submit are those of every workspace.
-include src/oofstack/workspace/template/pipeline.mk
+include src/oofstack/init/template/pipeline.mk
 
 .PHONY: test test-slow lint lock
 

@@ -12,7 +12,7 @@ import optuna
 
 from oofstack.learners.lightgbm import OBJECTIVES, LightGBM
 from oofstack.learners.rounds import library_params
-from oofstack.tuning.space import search_space, suggest
+from oofstack.search.space import search_space, suggest
 from oofstack.workspace.assembly import Assembly
 from oofstack.workspace.params import read_settings
 from oofstack.workspace.paths import Paths

@@ -11,7 +11,7 @@ import psutil
 from measure import keep_result, timed
 from synthetic import write_competition
 
-from oofstack.core.scores import logloss
+from oofstack.problem.scores import logloss
 from oofstack.workspace.params import dump_yaml, load_yaml
 
 CASES = {

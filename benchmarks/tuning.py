@@ -14,18 +14,18 @@ import optuna
 from measure import held_out_error, keep_result, metric_of, timed
 
 from oofstack import Workspace
-from oofstack.core.loop import cross_validate
-from oofstack.core.pair import Pair
-from oofstack.core.recipe import Recipe
-from oofstack.core.workers import in_this_process
 from oofstack.ensemble.choice import choose
 from oofstack.ensemble.meta import meta_jobs
 from oofstack.learners.blenders import Weighted
+from oofstack.problem.pair import Pair
+from oofstack.search.tuner import Tuner
+from oofstack.training.loop import cross_validate
+from oofstack.training.recipe import Recipe
+from oofstack.workers.pool import in_this_process
 from oofstack.workspace.params import dump_yaml, load_yaml, read_settings
 from oofstack.workspace.paths import Paths
 from oofstack.workspace.results import pair_of
 from oofstack.workspace.store import Store
-from oofstack.workspace.tuner import Tuner
 
 TRIALS, SEEDS, KEEP = 30, (1, 2, 3), 3
 

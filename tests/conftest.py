@@ -8,7 +8,6 @@ os.environ["DVC_NO_ANALYTICS"] = "1"
 for role in ("AUTHOR", "COMMITTER"):
     os.environ |= {f"GIT_{role}_NAME": "tests", f"GIT_{role}_EMAIL": "tests@example.invalid"}
 
-import sklearn  # noqa: E402, F401  Stages run in this process must not import the boosters without it.
 from hypothesis import settings  # noqa: E402
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=25, database=None)

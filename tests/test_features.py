@@ -5,13 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import TREES, Project, refusal, table
 
-from oofstack.core.folds import Structure
-from oofstack.core.plugins import Call
-from oofstack.core.step import Context, Labels
-from oofstack.core.task import Target
 from oofstack.features import AUTO, make_step
 from oofstack.features.pipeline import Compact, apply_steps, fit_steps
 from oofstack.features.user import user_step
+from oofstack.problem.folds import Structure
+from oofstack.problem.task import Target
+from oofstack.settings.plugins import Call
+from oofstack.training.step import Context, Labels
 
 
 def messy(rows=400, seed=0):

@@ -7,10 +7,10 @@ from sklearn import model_selection as selection
 from support import LINEAR, TREES, Project, table
 
 from oofstack import Workspace
-from oofstack.core.folds import Structure
-from oofstack.core.settings import FoldSettings
-from oofstack.core.splitters import make_folds
-from oofstack.core.task import Target
+from oofstack.problem.folds import Structure
+from oofstack.problem.splitters import make_folds
+from oofstack.problem.task import Target
+from oofstack.settings.sections import FoldSettings
 
 BINARY = Target("y", "binary", ("0", "1"))
 

@@ -12,10 +12,11 @@ import pytest
 from support import TREES, Project, refusal, table
 from test_learners import job_for
 
-from oofstack.core import files, machine
-from oofstack.core.job import Unit
-from oofstack.core.local import local_processes
-from oofstack.core.workers import WorkerLostError
+from oofstack.common import files
+from oofstack.training.job import Unit
+from oofstack.workers import machine
+from oofstack.workers.local import local_processes
+from oofstack.workers.pool import WorkerLostError
 
 MODELS = {"trees": TREES, "slow": {"learner": "competition.slow.Slow"}}
 SLOW = """

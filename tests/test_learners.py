@@ -9,19 +9,19 @@ import pandas as pd
 import pytest
 from support import table
 
-from oofstack.core.errors import UserError
-from oofstack.core.folds import Blocks, Folds
-from oofstack.core.job import Job
-from oofstack.core.loop import cross_validate
-from oofstack.core.metrics import find_metric
-from oofstack.core.recipe import Recipe
-from oofstack.core.rows import Rows
-from oofstack.core.step import Context
-from oofstack.core.task import Target, Task
-from oofstack.core.workers import in_this_process
+from oofstack.common.errors import UserError
 from oofstack.features.pipeline import Compact, ForLearner
 from oofstack.learners import LEARNERS, find_learner
-from oofstack.tuning.space import Range, search_space
+from oofstack.problem.folds import Blocks, Folds
+from oofstack.problem.metrics import find_metric
+from oofstack.problem.task import Target, Task
+from oofstack.search.space import Range, search_space
+from oofstack.training.job import Job
+from oofstack.training.loop import cross_validate
+from oofstack.training.recipe import Recipe
+from oofstack.training.rows import Rows
+from oofstack.training.step import Context
+from oofstack.workers.pool import in_this_process
 
 BASE = [name for name, path in LEARNERS.items() if "blenders" not in path]
 QUICK = {"rounds": 60, "n_estimators": 20}

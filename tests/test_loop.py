@@ -9,8 +9,8 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict, train_te
 from support import LINEAR, TREES, Project, refusal, table
 
 from oofstack import Workspace
-from oofstack.core.files import read_pickle
-from oofstack.core.job import best_round
+from oofstack.common.files import read_pickle
+from oofstack.training.job import best_round
 
 SPY = """
 import numpy as np

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sklearn import metrics as reference
 from support import Project, refusal, table
 
-from oofstack.core.metrics import find_metric
+from oofstack.problem.metrics import find_metric
 
 seeds = st.integers(0, 10**6)
 

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from oofstack.core.errors import UserError
+from oofstack.common.errors import UserError
 from oofstack.data.archives import unpack
 from oofstack.data.reading import read_table
 from oofstack.data.schema import Schema

@@ -1,8 +1,8 @@
 import pytest
 from support import CHECKOUT, LINEAR, Project, refusal, table
 
-from oofstack.core.errors import UserError
-from oofstack.core.files import read_json
+from oofstack.common.errors import UserError
+from oofstack.common.files import read_json
 from oofstack.workspace.params import add_model
 from oofstack.workspace.paths import Paths
 
@@ -105,5 +105,5 @@ def test_a_file_from_a_newer_release_is_refused(tmp_path):
 
 
 def test_the_checkout_and_workspaces_share_one_dvc_yaml():
-    template = CHECKOUT / "src/oofstack/workspace/template/pipeline.yaml"
+    template = CHECKOUT / "src/oofstack/init/template/pipeline.yaml"
     assert (CHECKOUT / "dvc.yaml").read_text() == template.read_text()

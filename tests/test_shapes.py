@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 from support import TREES, Project, table, write_files
 
-from oofstack.core import fold_model
-from oofstack.core.learner import Fold, Part
-from oofstack.core.task import Target
 from oofstack.learners import find_learner
+from oofstack.problem.task import Target
+from oofstack.training import fold_model
+from oofstack.training.learner import Fold, Part
 
 
 @pytest.mark.slow

@@ -6,12 +6,12 @@ import pytest
 from support import LINEAR, TREES, Project, refusal, table
 
 from oofstack import Workspace
-from oofstack.core.folds import Blocks, Folds, Structure
-from oofstack.core.metrics import find_metric
-from oofstack.core.problem import Problem
-from oofstack.core.task import Target, Task
 from oofstack.ensemble.choice import choose
 from oofstack.ensemble.decisions import fit_rule
+from oofstack.problem.folds import Blocks, Folds, Structure
+from oofstack.problem.metrics import find_metric
+from oofstack.problem.problem import Problem
+from oofstack.problem.task import Target, Task
 
 BLIND = {"base": {"steps": []}, "blind": {"steps": [{"drop": {"columns": "x"}}]}}
 MODELS = {"good": LINEAR, "trees": TREES, "poor": LINEAR | {"features": "blind"}}

@@ -5,17 +5,17 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from oofstack.api import Workspace
-    from oofstack.core.learner import Fold, Learner
-    from oofstack.core.metrics import metric
+    from oofstack.problem.metrics import metric
+    from oofstack.training.learner import Fold, Learner
 
 __version__ = "0.1.0"
 __all__ = ["Fold", "Learner", "Workspace", "metric"]
 
 _HOMES = {
     "Workspace": "api",
-    "Fold": "core.learner",
-    "Learner": "core.learner",
-    "metric": "core.metrics",
+    "Fold": "training.learner",
+    "Learner": "training.learner",
+    "metric": "problem.metrics",
 }
 
 

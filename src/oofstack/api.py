@@ -8,27 +8,28 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from oofstack.core import machine
-from oofstack.core.arrays import Array
-from oofstack.core.errors import UserError, require_choice
-from oofstack.core.loop import cross_validate
-from oofstack.core.noise import Estimate
-from oofstack.core.pair import Pair, write_frames
-from oofstack.core.parsing import parse
-from oofstack.core.progress import Progress
-from oofstack.core.settings import FeatureSet, Model
-from oofstack.core.words import figure
-from oofstack.core.workers import in_this_process
-from oofstack.data.outside_pair import FOLD, as_table, checked_pair
+from oofstack.common.arrays import Array
+from oofstack.common.errors import UserError, require_choice
+from oofstack.common.formatting import figure
 from oofstack.data.reading import from_frame, read_table
-from oofstack.workspace import graph, scoring
+from oofstack.ensemble.outside_pair import FOLD, as_table, checked_pair
+from oofstack.pipeline.checks import check_names, check_settings
+from oofstack.pipeline.specs import Specs
+from oofstack.problem.noise import Estimate
+from oofstack.problem.pair import Pair, write_frames
+from oofstack.report.leaderboard import describe
+from oofstack.settings import graph
+from oofstack.settings.parsing import parse
+from oofstack.settings.sections import FeatureSet, Model
+from oofstack.training.loop import cross_validate
+from oofstack.training.progress import Progress
+from oofstack.workers import machine
+from oofstack.workers.pool import in_this_process
+from oofstack.workspace import predictions
 from oofstack.workspace.assembly import Assembly
-from oofstack.workspace.checks import check_names, check_settings
-from oofstack.workspace.leaderboard import describe
 from oofstack.workspace.params import add_model, read_settings
 from oofstack.workspace.paths import Paths
 from oofstack.workspace.results import Result, pair_of
-from oofstack.workspace.specs import Specs
 from oofstack.workspace.store import Store
 
 Predictions: TypeAlias = Array | pd.Series | pd.DataFrame
@@ -140,4 +141,4 @@ class Workspace:
             if isinstance(rows, pd.DataFrame)
             else read_table(Path(rows))
         )
-        return scoring.predict(self._store, table, model)
+        return predictions.predict(self._store, table, model)

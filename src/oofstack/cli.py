@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import get_args
 
 from oofstack import __version__
-from oofstack.core import settings
-from oofstack.core.errors import UserError
+from oofstack.common.errors import UserError
+from oofstack.settings import sections
 from oofstack.workspace.paths import Paths
 
 STAGES = ("check", "prepare", "folds", "features", "plan", "oof", "stack", "submission", "report")
@@ -96,15 +96,15 @@ def _init_arguments(init: argparse.ArgumentParser) -> None:
         found.add_argument(f"--{role}", metavar="FILE")
     found.add_argument("--id", metavar="COLUMN")
     found.add_argument("--target", nargs="+", action="extend", metavar="COLUMN")
-    found.add_argument("--task", choices=get_args(settings.Kind))
-    found.add_argument("--shape", choices=get_args(settings.Shape), help="the submission's columns")
+    found.add_argument("--task", choices=get_args(sections.Kind))
+    found.add_argument("--shape", choices=get_args(sections.Shape), help="the submission's columns")
     found.add_argument(
         "--classes", nargs="+", metavar="LABEL", help="from lowest to highest, or positive last"
     )
     found.add_argument("--withhold", nargs="+", metavar="COLUMN", help="columns that no model sees")
     found.add_argument("--decimal", choices=(".", ","), metavar=".|,")
     found.add_argument("--dayfirst", type=_truth, nargs="?", const=True, metavar="true|false")
-    found.add_argument("--folds", dest="kind", choices=get_args(settings.FoldKind))
+    found.add_argument("--folds", dest="kind", choices=get_args(sections.FoldKind))
     found.add_argument("--group", metavar="COLUMN", help="keep its groups within one fold")
     found.add_argument("--time", metavar="COLUMN", help="split forward in time by it")
     found.add_argument("--fold-column", dest="column", metavar="COLUMN", help="your own folds")

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from oofstack.common.files import write_csv
 from oofstack.workspace.paths import Paths
-from oofstack.workspace.scoring import write_csv
 from oofstack.workspace.store import Store
 
 

@@ -5,20 +5,20 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from oofstack.core.errors import UserError
-from oofstack.core.metrics import find_metric
-from oofstack.core.parsing import parse
-from oofstack.core.settings import FoldSettings
+from oofstack.common.errors import UserError
 from oofstack.data.archives import gather_tables
-from oofstack.data.inference import infer_data
-from oofstack.data.ordering import infer_folds
 from oofstack.data.reading import read_table
+from oofstack.init.first_params import finding_lines, first_params
+from oofstack.init.folds import infer_folds
+from oofstack.init.portfolio import Effort, Portfolio
+from oofstack.init.scaffold import require_no_pipeline, write_workspace
+from oofstack.init.task import infer_data
 from oofstack.kaggle.client import Kaggle
-from oofstack.workspace.checks import check_folds
-from oofstack.workspace.first_params import finding_lines, first_params
+from oofstack.pipeline.checks import check_folds
+from oofstack.problem.metrics import find_metric
+from oofstack.settings.parsing import parse
+from oofstack.settings.sections import FoldSettings
 from oofstack.workspace.paths import Paths
-from oofstack.workspace.portfolio import Effort, Portfolio
-from oofstack.workspace.scaffold import require_no_pipeline, write_workspace
 
 KAGGLE_SECONDS = 60
 

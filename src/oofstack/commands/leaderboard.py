@@ -1,6 +1,6 @@
 """Show every model's score."""
 
-from oofstack.workspace.leaderboard import leaderboard
+from oofstack.report.leaderboard import leaderboard
 from oofstack.workspace.paths import Paths
 
 

@@ -1,8 +1,8 @@
 """Say what the next run would train."""
 
-from oofstack.core.words import duration, table
-from oofstack.workspace.checks import checked_settings
-from oofstack.workspace.outlook import pending_models
+from oofstack.common.formatting import duration, table
+from oofstack.pipeline.checks import checked_settings
+from oofstack.pipeline.pending import pending_models
 from oofstack.workspace.paths import Paths
 
 

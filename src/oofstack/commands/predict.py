@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from oofstack.core.errors import UserError
+from oofstack.common.errors import UserError
+from oofstack.common.files import write_csv
 from oofstack.data.reading import read_table
 from oofstack.workspace.paths import Paths
-from oofstack.workspace.scoring import predict, write_csv
+from oofstack.workspace.predictions import predict
 from oofstack.workspace.store import Store
 
 

@@ -1,7 +1,7 @@
 """Bring the pipeline up to date, and show the leaderboard."""
 
-from oofstack.workspace.dvc import repro
-from oofstack.workspace.leaderboard import leaderboard
+from oofstack.pipeline.dvc import repro
+from oofstack.report.leaderboard import leaderboard
 from oofstack.workspace.paths import Paths
 
 

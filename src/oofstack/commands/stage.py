@@ -4,9 +4,9 @@ import importlib
 import os
 from contextlib import suppress
 
-from oofstack.core.errors import UserError
+from oofstack.common.errors import UserError
+from oofstack.pipeline.processes import die_with_dvc
 from oofstack.workspace.paths import Paths
-from oofstack.workspace.processes import die_with_dvc
 from oofstack.workspace.scratch import record_failure
 
 
@@ -16,7 +16,7 @@ def run(paths: Paths, stage: str, name: str | None) -> None:
         die_with_dvc()
     paths.use_own_code()
     try:
-        importlib.import_module(f"oofstack.stages.{stage}").run(paths, *names)
+        importlib.import_module(f"oofstack.pipeline.stages.{stage}").run(paths, *names)
     except (UserError, OSError) as error:
         with suppress(OSError):  # The disk may be full.
             record_failure(paths, "@".join([stage, *names]), str(error))

@@ -1,7 +1,7 @@
 """List past submissions, and fill in late scores."""
 
-from oofstack.core.errors import UserError
-from oofstack.core.words import figure, table
+from oofstack.common.errors import UserError
+from oofstack.common.formatting import figure, table
 from oofstack.kaggle.client import Kaggle
 from oofstack.kaggle.log import SubmissionLog
 from oofstack.kaggle.sending import refresh

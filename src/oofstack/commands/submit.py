@@ -2,21 +2,21 @@
 
 from pathlib import Path
 
-from oofstack.core.errors import UserError
-from oofstack.core.files import file_digest
-from oofstack.core.settings import Settings
-from oofstack.core.words import figure
+from oofstack.common.errors import UserError
+from oofstack.common.files import file_digest, write_csv
+from oofstack.common.formatting import figure
 from oofstack.data.reading import read_table
 from oofstack.data.submission import check_against_sample
 from oofstack.ensemble.fitted import Finish
 from oofstack.kaggle import sending
 from oofstack.kaggle.client import Kaggle
 from oofstack.kaggle.log import Entry, SubmissionLog
-from oofstack.workspace.checks import checked_settings
-from oofstack.workspace.dvc import repro
+from oofstack.pipeline.checks import checked_settings
+from oofstack.pipeline.dvc import repro
+from oofstack.settings.sections import Settings
 from oofstack.workspace.paths import Paths
-from oofstack.workspace.scoring import finish_of, submission_of, write_csv
 from oofstack.workspace.store import Store
+from oofstack.workspace.submissions import finish_of, submission_of
 
 
 def run(paths: Paths, message: str, again: bool, model: str | None) -> None:

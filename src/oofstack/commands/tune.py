@@ -5,18 +5,19 @@ from dataclasses import replace
 
 from optuna.trial import FrozenTrial
 
-from oofstack.core.errors import require_choice
-from oofstack.core.files import write_json
-from oofstack.core.parsing import plain
-from oofstack.core.settings import Model
-from oofstack.core.words import figure
-from oofstack.tuning import harvest
-from oofstack.workspace.checks import checked_settings
-from oofstack.workspace.dvc import repro
-from oofstack.workspace.leaderboard import describe
+from oofstack.common.errors import require_choice
+from oofstack.common.files import write_json
+from oofstack.common.formatting import figure
+from oofstack.learners import find_learner
+from oofstack.pipeline.checks import checked_settings
+from oofstack.pipeline.dvc import repro
+from oofstack.report.leaderboard import describe
+from oofstack.search import harvest
+from oofstack.search.tuner import Goal, Tuner, name_for_trial, stack_around
+from oofstack.settings.parsing import plain
+from oofstack.settings.sections import Model
 from oofstack.workspace.params import add_model, read_settings
 from oofstack.workspace.paths import Paths
-from oofstack.workspace.tuner import Goal, Tuner, name_for_trial, stack_around
 
 DEFAULT_TRIALS = 50
 
@@ -53,9 +54,8 @@ def run(
 
 def _add(paths: Paths, name: str, entry: Model, chosen: Sequence[FrozenTrial], metric: str) -> None:
     for trial in reversed(chosen):
-        tuned = replace(
-            entry, params=entry.params | trial.user_attrs["params"], search={}, note=None
-        )
+        params = find_learner(str(entry.learner), name)().named(entry.params)
+        tuned = replace(entry, params=params | trial.user_attrs["params"], search={}, note=None)
         settings, score = read_settings(paths), f"{metric} {figure(trial.user_attrs['score'])}"
         if same := [n for n, each in settings.models.items() if replace(each, note=None) == tuned]:
             print(f"Trial {trial.number} ({score}) is already in params.yaml, as {same[0]}.")

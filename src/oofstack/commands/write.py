@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from oofstack.core.words import figure
+from oofstack.common.files import write_csv
+from oofstack.common.formatting import figure
 from oofstack.workspace.paths import Paths
-from oofstack.workspace.scoring import finish_of, submission_of, write_csv
 from oofstack.workspace.store import Store
+from oofstack.workspace.submissions import finish_of, submission_of
 
 
 def run(paths: Paths, model: str, out: Path | None) -> None:

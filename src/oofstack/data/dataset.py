@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from oofstack.core.arrays import Array
-from oofstack.core.errors import UserError, listing, require_choice
-from oofstack.core.metrics import Metric
-from oofstack.core.settings import DataSettings
-from oofstack.core.task import Task
+from oofstack.common.arrays import Array
+from oofstack.common.errors import UserError, listing, require_choice
 from oofstack.data import ids, labels
 from oofstack.data.limits import LEAST_ROWS
 from oofstack.data.reading import Table
 from oofstack.data.schema import Schema
 from oofstack.data.submission import Layout, prediction_columns, usual_shape
+from oofstack.problem.metrics import Metric
+from oofstack.problem.task import Task
+from oofstack.settings.sections import DataSettings
 
 Read = Callable[[str], Table]
 

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-from oofstack.core.errors import UserError
+from oofstack.common.errors import UserError
 from oofstack.data.limits import check_columns
 from oofstack.data.numbers import MISSING
 

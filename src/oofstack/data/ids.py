@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from oofstack.core.arrays import Array
-from oofstack.core.errors import UserError, listing
+from oofstack.common.arrays import Array
+from oofstack.common.errors import UserError, listing
 from oofstack.data.reading import Table
 
 ROW_NUMBER = "row"

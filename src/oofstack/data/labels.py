@@ -6,15 +6,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from oofstack.core.arrays import Array
-from oofstack.core.errors import UserError, listing, require_choice
-from oofstack.core.metrics import Metric
-from oofstack.core.settings import Kind
-from oofstack.core.task import Target
+from oofstack.common.arrays import Array
+from oofstack.common.errors import UserError, listing, require_choice
 from oofstack.data import numbers
 from oofstack.data.limits import MOST_CLASSES
 from oofstack.data.reading import Table
 from oofstack.data.schema import Schema
+from oofstack.problem.metrics import Metric
+from oofstack.problem.task import Target
+from oofstack.settings.sections import Kind
 
 
 def identity(label: str) -> str:

@@ -1,6 +1,6 @@
 """Sizes past which input is refused at once. All lie well above real competitions."""
 
-from oofstack.core.errors import UserError
+from oofstack.common.errors import UserError
 
 MOST_COLUMNS = 20_000
 MOST_CLASSES = 1_000

@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
-from oofstack.core.errors import UserError, require_choice
+from oofstack.common.errors import UserError, require_choice
 from oofstack.data import archives, numbers
 from oofstack.data.delimited import parse_delimited
 from oofstack.data.limits import check_columns

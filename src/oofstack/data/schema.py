@@ -1,17 +1,18 @@
 """Each column's type, settled once for train and test, and applied to any later file."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from oofstack.core.arrays import sample_rows
-from oofstack.core.errors import UserError
-from oofstack.core.settings import ColumnType
+from oofstack.common.arrays import sample_rows
+from oofstack.common.errors import UserError
 from oofstack.data import dates, numbers
 from oofstack.data.reading import Table
+from oofstack.settings.sections import ColumnType
 
 EXACT_IN_FLOAT = 2**53
 MOST_STRAY_SHARE = 0.05
@@ -26,6 +27,14 @@ class Schema:
     dayfirst: bool | None = None
     """These two are used only where a file itself does not show which."""
     notes: list[str] = field(default_factory=list)
+
+    def record(self) -> dict[str, Any]:
+        """As plain values, for JSON."""
+        return asdict(self)
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> "Schema":
+        return cls(**record)
 
     def settle(self, tables: Sequence[Table]) -> list[pd.DataFrame]:
         """Type these tables' columns together, and remember the types."""

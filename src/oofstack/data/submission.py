@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from oofstack.core.arrays import SMALLEST_PROBABILITY, Array, all_classes, indicators
-from oofstack.core.errors import UserError, listing
-from oofstack.core.settings import Shape
-from oofstack.core.task import Target, Task
+from oofstack.common.arrays import SMALLEST_PROBABILITY, Array, all_classes, indicators
+from oofstack.common.errors import UserError, listing
 from oofstack.data.reading import Table
+from oofstack.problem.task import Target, Task
+from oofstack.settings.sections import Shape
 
 
 @dataclass(frozen=True)

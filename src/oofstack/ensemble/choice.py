@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oofstack.core import noise
-from oofstack.core.arrays import Array
-from oofstack.core.problem import Problem
-from oofstack.core.task import by_target
+from oofstack.common.arrays import Array
 from oofstack.ensemble.decisions import Rule, fit_rule
+from oofstack.problem import noise
+from oofstack.problem.problem import Problem
+from oofstack.problem.task import by_target
 
 BLOCKS_PER_FOLD = 4
 

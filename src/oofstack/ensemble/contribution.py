@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from oofstack.core.arrays import Array
-from oofstack.core.learner import Fold, Part
-from oofstack.core.problem import Problem
+from oofstack.common.arrays import Array
 from oofstack.ensemble.meta import INPUTS, meta_frames
 from oofstack.learners.blenders import Weighted
+from oofstack.problem.problem import Problem
+from oofstack.training.learner import Fold, Part
 
 
 def blend(problem: Problem, oofs: Mapping[str, Array], fit: Array, rows: Array) -> Array:

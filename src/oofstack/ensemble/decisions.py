@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oofstack.core import noise
-from oofstack.core.arrays import Array, all_classes, sample_rows
-from oofstack.core.folds import Structure
-from oofstack.core.task import Task
+from oofstack.common.arrays import Array, all_classes, sample_rows
+from oofstack.problem import noise
+from oofstack.problem.folds import Structure
+from oofstack.problem.task import Task
 
 MOST_CELLS = 100_000
 LEAST_ROWS = 40

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from oofstack.core.arrays import Array
-from oofstack.core.loop import Bag
-from oofstack.core.rows import AS_READ, Frames
-from oofstack.core.task import by_target
+from oofstack.common.arrays import Array
 from oofstack.ensemble.decisions import Rule
 from oofstack.ensemble.meta import meta_frames
 from oofstack.ensemble.post import Post
+from oofstack.problem.task import by_target
+from oofstack.training.loop import Bag
+from oofstack.training.rows import AS_READ, Frames
 
 
 @dataclass(frozen=True)

@@ -7,17 +7,17 @@ from fnmatch import fnmatchcase
 import numpy as np
 import pandas as pd
 
-from oofstack.core.arrays import Array
-from oofstack.core.errors import UserError, require_choice
-from oofstack.core.job import Job
-from oofstack.core.pair import Pair
-from oofstack.core.problem import Problem
-from oofstack.core.recipe import Recipe
-from oofstack.core.rows import Frames, Rows
-from oofstack.core.settings import Settings
-from oofstack.core.step import Context, Step
-from oofstack.core.task import Task, by_target
+from oofstack.common.arrays import Array
+from oofstack.common.errors import UserError, require_choice
 from oofstack.features.pipeline import apply_steps, fit_steps
+from oofstack.problem.pair import Pair
+from oofstack.problem.problem import Problem
+from oofstack.problem.task import Task, by_target
+from oofstack.settings.sections import Settings
+from oofstack.training.job import Job
+from oofstack.training.recipe import Recipe
+from oofstack.training.rows import Frames, Rows
+from oofstack.training.step import Context, Step
 
 INPUTS = "meta inputs"
 SIMPLEST_FIRST = ["mean", "weighted", "greedy", "linear", "logistic"]

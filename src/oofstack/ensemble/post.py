@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from oofstack.core.arrays import Array
-from oofstack.core.errors import UserError, blaming, require_choice
-from oofstack.core.learner import Fold, Part
-from oofstack.core.pair import Pair
-from oofstack.core.plugins import Call, as_list, make_callable_step
-from oofstack.core.problem import Problem
-from oofstack.core.task import Task, by_target
+from oofstack.common.arrays import Array
+from oofstack.common.errors import UserError, blaming, require_choice
 from oofstack.learners.blenders import Weighted
+from oofstack.problem.pair import Pair
+from oofstack.problem.problem import Problem
+from oofstack.problem.task import Task, by_target
+from oofstack.settings.plugins import Call, as_list, make_callable_step
+from oofstack.training.learner import Fold, Part
 
 
 class PostStep:

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from oofstack.core.pair import Manifest, Pair
-from oofstack.core.problem import Problem
 from oofstack.ensemble.choice import Choice, choose
+from oofstack.problem.pair import Manifest, Pair
+from oofstack.problem.problem import Problem
 
 Weights = Mapping[str, Mapping[str, float]]
 

@@ -1,10 +1,10 @@
 """Feature steps, a file per family."""
 
-from oofstack.core.errors import UserError
-from oofstack.core.plugins import Call, check_options, import_path, load
-from oofstack.core.step import Step
+from oofstack.common.errors import UserError
 from oofstack.features.user import user_step
 from oofstack.features.user.handover import Shelf
+from oofstack.settings.plugins import Call, check_options, import_path, load
+from oofstack.training.step import Step
 
 STEPS = {
     "dates": "oofstack.features.dates.DateParts",

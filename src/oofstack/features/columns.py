@@ -6,10 +6,10 @@ from typing import Any
 import pandas as pd
 from pandas.api import types
 
-from oofstack.core.arrays import sample_rows
-from oofstack.core.errors import require_choice
-from oofstack.core.plugins import as_list
-from oofstack.core.step import Context, Step
+from oofstack.common.arrays import sample_rows
+from oofstack.common.errors import require_choice
+from oofstack.settings.plugins import as_list
+from oofstack.training.step import Context, Step
 
 MOST_NEW_CELLS = 24_000_000
 """What one automatic step may add, so that memory stays bounded however long the table is."""

@@ -5,12 +5,12 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from oofstack.core.arrays import Array
-from oofstack.core.step import Context, Step
+from oofstack.common.arrays import Array
 from oofstack.features.columns import room, with_columns
 from oofstack.features.keys import Keys, Lookup
 from oofstack.features.pipeline import LARGEST
 from oofstack.features.screening import scout
+from oofstack.training.step import Context, Step
 
 OPERATIONS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
 SOME_SIGNAL = 1.0
@@ -26,7 +26,7 @@ class Arithmetic(Step):
     """Sums, differences, products and ratios among the most important numbers."""
 
     sees_target = True
-    library = "lightgbm"
+    libraries = ("lightgbm",)
 
     def __init__(self, count: int = 20, among: int = 10) -> None:
         self.count, self.among = count, among
@@ -54,7 +54,7 @@ class GroupBy(Step):
     """How far a number lies from its mean among the rows that share a key."""
 
     sees_target = True
-    library = "lightgbm"
+    libraries = ("lightgbm",)
 
     def __init__(self, count: int = 6, among: int = 6) -> None:
         self.count, self.among = count, among

@@ -5,8 +5,6 @@ import re
 import numpy as np
 import pandas as pd
 
-from oofstack.core.plugins import as_list
-from oofstack.core.step import Context
 from oofstack.features.columns import (
     ColumnStep,
     glimpse,
@@ -18,6 +16,8 @@ from oofstack.features.columns import (
     with_columns,
 )
 from oofstack.features.keys import Keys, Lookup, title
+from oofstack.settings.plugins import as_list
+from oofstack.training.step import Context
 
 CODE_NAME = re.compile(r"(?i:code|zip|postal|(?:^|[\W_])id$)|[a-z]I[Dd]$")
 LEAST_LEVELS = 10

@@ -5,10 +5,10 @@ from itertools import pairwise
 
 import pandas as pd
 
-from oofstack.core.errors import UserError
-from oofstack.core.step import Context
+from oofstack.common.errors import UserError
 from oofstack.features.columns import ColumnStep, glimpse, is_date, with_columns
 from oofstack.features.pipeline import days
+from oofstack.training.step import Context
 
 PARTS: dict[str, Callable[[pd.Series], pd.Series]] = {
     "year": lambda dates: dates.dt.year,

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from oofstack.core.arrays import Array
-from oofstack.core.step import Labels
+from oofstack.common.arrays import Array
+from oofstack.training.step import Labels
 
 MOST_CLASSES = 6
 MIX = np.uint64(0x9E3779B97F4A7C15)

@@ -6,9 +6,9 @@ from itertools import takewhile
 import numpy as np
 import pandas as pd
 
-from oofstack.core.errors import UserError, blaming
-from oofstack.core.step import Context, Step
+from oofstack.common.errors import UserError, blaming
 from oofstack.features.columns import is_date, is_number, with_columns
+from oofstack.training.step import Context, Step
 
 FLOAT32_INTEGERS = 2**24
 LARGEST = 1e30
@@ -19,7 +19,7 @@ class Named(Step):
 
     def __init__(self, step: Step, label: str) -> None:
         self.step, self.label = step, label
-        self.sees_target, self.library = step.sees_target, step.library
+        self.sees_target, self.libraries = step.sees_target, step.libraries
 
     def fit(self, frame: pd.DataFrame, context: Context) -> pd.DataFrame:
         with blaming(self.label):

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from oofstack.core.arrays import Array, sample_rows
-from oofstack.core.errors import UserError
-from oofstack.core.step import Context
+from oofstack.common.arrays import Array, sample_rows
+from oofstack.common.errors import UserError
 from oofstack.features.columns import ColumnStep, is_number, named, visible, with_columns
 from oofstack.features.keys import target_columns
+from oofstack.training.step import Context
 
 LATITUDE = re.compile(r"(?<![a-z])lat(?:itude)?(?![a-z])", re.IGNORECASE)
 LONGITUDE = re.compile(r"(?<![a-z])(?:long?|lng|longitude)(?![a-z])", re.IGNORECASE)

@@ -9,13 +9,13 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from oofstack.core.arrays import Array, indicators, sample_rows
-from oofstack.core.learner import Fold, Part
-from oofstack.core.step import Context
+from oofstack.common.arrays import Array, indicators, sample_rows
 from oofstack.features.columns import is_number
 from oofstack.features.keys import MOST_CLASSES, Keys
 from oofstack.features.pipeline import ForLearner
 from oofstack.learners.lightgbm import LightGBM
+from oofstack.training.learner import Fold, Part
+from oofstack.training.step import Context
 
 SAMPLE_ROWS = 30_000
 SAMPLE_CELLS = 3_000_000

@@ -4,8 +4,8 @@ from typing import Any
 
 import pandas as pd
 
-from oofstack.core.step import Context, Step
 from oofstack.features.columns import named
+from oofstack.training.step import Context, Step
 
 
 class Drop(Step):

@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from oofstack.core.step import Context
 from oofstack.features.columns import ColumnStep, glimpse, is_prose, is_text, room, with_columns
+from oofstack.training.step import Context
 
 SEPARATORS = r"\s/_\-.,:;|@#"
 LEAST_LEVELS = 20

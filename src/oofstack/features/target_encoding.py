@@ -6,26 +6,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from oofstack.core.arrays import Array
-from oofstack.core.folds import Blocks
-from oofstack.core.plugins import as_list
-from oofstack.core.step import Context, Step
+from oofstack.common.arrays import Array
 from oofstack.features.columns import is_text, named, room, with_columns
 from oofstack.features.keys import Keys, Lookup, target_columns, title
 from oofstack.features.screening import Scout, scout
+from oofstack.problem.folds import Blocks
+from oofstack.settings.plugins import as_list
+from oofstack.training.step import Context, Step
 
 CLEAR_SIGNAL = 2.5
 
 
 class TargetEncode(Step):
     sees_target = True
-    library: str | None = "lightgbm"
 
     def __init__(
         self, columns: Any = None, pairs: int = 20, triples: int = 5, smoothing: float = 10.0
     ) -> None:
         self.columns, self.pairs, self.triples, self.smoothing = columns, pairs, triples, smoothing
-        self.library = self.library if columns is None else None  # Only screening needs it.
+        self.libraries = ("lightgbm",) if columns is None else ()  # Only screening needs it.
 
     def fit(self, frame: pd.DataFrame, context: Context) -> pd.DataFrame:
         labels = context.require_labels()

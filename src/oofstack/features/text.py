@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from oofstack.core.arrays import Array, sample_rows
-from oofstack.core.step import Context
+from oofstack.common.arrays import Array, sample_rows
 from oofstack.features.columns import ColumnStep, is_prose, room, with_columns
 from oofstack.features.keys import target_columns
+from oofstack.training.step import Context
 
 MOST_DOCUMENTS = 100_000
 MOST_TERMS = 50_000

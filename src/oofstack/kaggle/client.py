@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from oofstack.core.errors import UserError
+from oofstack.common.errors import UserError
 
 SLUG = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
 SLOWEST_BYTES_PER_SECOND = 50_000

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
-from oofstack.core.files import digest, read_json, write_bytes, write_json
+from oofstack.common.files import digest, read_json, write_bytes, write_json
 from oofstack.kaggle.client import Submission
 
 

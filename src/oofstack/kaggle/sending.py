@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from oofstack.core.errors import UserError
+from oofstack.common.errors import UserError
 from oofstack.kaggle.client import Kaggle, KaggleError, Submission
 from oofstack.kaggle.log import Entry, SubmissionLog, tag
 

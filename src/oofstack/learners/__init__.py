@@ -6,10 +6,10 @@ A file imports its library only to train, so that checking the settings stays qu
 from collections.abc import Callable
 from functools import partial
 
-from oofstack.core.errors import UserError
-from oofstack.core.learner import Learner
-from oofstack.core.plugins import import_path, load, parameters
+from oofstack.common.errors import UserError
 from oofstack.learners.estimator import Imported
+from oofstack.settings.plugins import import_path, load, parameters
+from oofstack.training.learner import Learner
 
 LEARNERS = {
     "lightgbm": "oofstack.learners.lightgbm.LightGBM",

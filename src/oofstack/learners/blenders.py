@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from oofstack.core import scores
-from oofstack.core.arrays import Array, indicators, sample_rows, to_margins, to_probabilities
-from oofstack.core.learner import Fold, Learner
+from oofstack.common.arrays import Array, indicators, sample_rows, to_margins, to_probabilities
+from oofstack.problem import scores
+from oofstack.training.learner import Fold, Learner
 
 # Weights settle long before this many predictions, and more only cost time.
 MOST_CELLS = 10_000_000
@@ -69,7 +69,7 @@ class Greedy(Mean):
 class Weighted(Mean):
     """Non-negative weights on logits or values, pulled towards equal where the rows are few."""
 
-    library = "scipy.optimize"
+    libraries = ("scipy.optimize",)
     defaults = {"pull": 6.0}
 
     def inputs(self, x: pd.DataFrame) -> Array:

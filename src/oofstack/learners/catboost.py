@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from oofstack.core.arrays import Array
-from oofstack.core.errors import UserError
-from oofstack.core.learner import Fold, Learner, Part
-from oofstack.core.plugins import parameters
+from oofstack.common.arrays import Array
+from oofstack.common.errors import UserError
 from oofstack.learners.encoding import is_category
 from oofstack.learners.rounds import ROUND_DEFAULTS, library_params
+from oofstack.settings.plugins import parameters
+from oofstack.training.learner import Fold, Learner, Part
 
 LOSSES = {"binary": "Logloss", "multiclass": "MultiClass", "squared": "RMSE", "absolute": "MAE"}
 ALIASES = {
@@ -28,8 +28,9 @@ MOST_ONE_HOT = 255
 
 
 class CatBoost(Learner):
-    library = "catboost"
-    stops_early = takes_offset = takes_gpu = True
+    libraries = ("catboost",)
+    devices = ("cpu", "cuda")
+    stops_early = stops_on_held_out = takes_offset = True
     defaults = ROUND_DEFAULTS | {
         "patience": 80,
         "learning_rate": 0.08,

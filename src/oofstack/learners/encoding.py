@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from oofstack.core.arrays import Array, sample_rows
+from oofstack.common.arrays import Array, sample_rows
 
 
 def is_category(column: pd.Series) -> bool:

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from oofstack.core.arrays import Array, sample_rows, to_probabilities
-from oofstack.core.errors import UserError
-from oofstack.core.learner import Fold, Learner, Part
-from oofstack.core.plugins import parameters
+from oofstack.common.arrays import Array, sample_rows, to_probabilities
+from oofstack.common.errors import UserError
 from oofstack.learners.encoding import Dense, Levels, is_category
+from oofstack.settings.plugins import parameters
+from oofstack.training.learner import Fold, Learner, Part
 
 Encoder = Callable[[pd.DataFrame], Array]
 
@@ -19,7 +19,7 @@ Encoder = Callable[[pd.DataFrame], Array]
 class Estimator(Learner):
     """Subclasses give `kinds`, and may change the encoding or the settings."""
 
-    library = "sklearn.base"
+    libraries = ("sklearn.base",)
     own_parameters: tuple[str, ...] = ("max_rows",)
     """Parameters of ours, which the estimator never sees."""
     standardises_target = False

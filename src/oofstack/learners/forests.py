@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from oofstack.core.arrays import Array
-from oofstack.core.learner import Fold
+from oofstack.common.arrays import Array
 from oofstack.learners.encoding import Ordinal
 from oofstack.learners.estimator import Encoder, Estimator, softened
+from oofstack.training.learner import Fold
 
 # A tree stores a value per class in each node, and a forest for every fold is saved.
 MOST_LEAF_VALUES = 10_000
@@ -30,7 +30,7 @@ class _Complete(Ordinal):
 
 
 class RandomForest(Estimator):
-    library = "sklearn.ensemble"
+    libraries = ("sklearn.ensemble",)
     defaults = {
         "n_estimators": 200,
         "min_samples_leaf": 3,

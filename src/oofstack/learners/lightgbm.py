@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from oofstack.core.arrays import Array
-from oofstack.core.learner import Fold, Learner, Part
+from oofstack.common.arrays import Array
 from oofstack.learners.encoding import Ordinal
 from oofstack.learners.rounds import ROUND_DEFAULTS, library_params, train_rounds
+from oofstack.training.learner import Fold, Learner, Part
 
 OBJECTIVES = {"binary": "binary", "multiclass": "multiclass", "squared": "l2", "absolute": "l1"}
 CURVES = {"binary": "binary_logloss", "multiclass": "multi_logloss"}
 
 
 class LightGBM(Learner):
-    library = "lightgbm"
-    stops_early = takes_offset = True
+    libraries = ("lightgbm",)
+    stops_early = stops_on_held_out = takes_offset = True
     defaults = ROUND_DEFAULTS | {
         "learning_rate": 0.04,
         "num_leaves": 31,

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from oofstack.core.arrays import Array, indicators, to_margins
-from oofstack.core.errors import UserError
-from oofstack.core.learner import Fold, Part
+from oofstack.common.arrays import Array, indicators, to_margins
+from oofstack.common.errors import UserError
 from oofstack.learners.encoding import Dense
 from oofstack.learners.estimator import Encoder, Estimator
+from oofstack.training.learner import Fold, Part
 
 
 class _WithInputs:
@@ -31,7 +31,7 @@ class _WithInputs:
 class LeastSquares(Estimator):
     """For classes it regresses on their 0/1 indicators."""
 
-    library = "sklearn.linear_model"
+    libraries = ("sklearn.linear_model",)
     own_parameters = ("max_rows", "pieces")
     defaults = {"alpha": 3.0, "pieces": 0, "max_rows": 500_000}
     space = {"alpha": {"low": 0.01, "high": 300.0, "log": True}, "pieces": [0, 4, 8]}
@@ -55,7 +55,7 @@ class LeastSquares(Estimator):
 
 
 class Logistic(Estimator):
-    library = "sklearn.linear_model"
+    libraries = ("sklearn.linear_model",)
     own_parameters = ("max_rows", "pieces")
     defaults = {"C": 0.2, "pieces": 0, "max_iter": 300, "max_rows": 500_000}
     space = {"C": {"low": 0.003, "high": 30.0, "log": True}, "pieces": [0, 4, 8]}

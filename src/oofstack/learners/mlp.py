@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from oofstack.core.learner import Fold
 from oofstack.learners.estimator import Estimator
+from oofstack.training.learner import Fold
 
 
 class Perceptron(Estimator):
-    library = "sklearn.neural_network"
+    libraries = ("sklearn.neural_network",)
     standardises_target = True
     # Its own early stopping would split rows at random, whatever their groups and times.
     defaults = {

@@ -4,13 +4,13 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from oofstack.core.arrays import Array
-from oofstack.core.learner import Fold, Part
+from oofstack.common.arrays import Array
 from oofstack.learners.estimator import Estimator, softened
+from oofstack.training.learner import Fold, Part
 
 
 class Neighbours(Estimator):
-    library = "sklearn.neighbors"
+    libraries = ("sklearn.neighbors",)
     # Each prediction looks at every kept row.
     defaults = {"n_neighbors": 15, "weights": "uniform", "algorithm": "brute", "max_rows": 20_000}
     space = {

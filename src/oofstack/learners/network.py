@@ -6,11 +6,11 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from oofstack.core import scores
-from oofstack.core.arrays import Array, indicators, to_probabilities
-from oofstack.core.learner import Fold, Learner, Part
+from oofstack.common.arrays import Array, indicators, to_probabilities
 from oofstack.learners.encoding import Dense
 from oofstack.learners.rounds import train_rounds
+from oofstack.problem import scores
+from oofstack.training.learner import Fold, Learner, Part
 
 STEPS_PER_ROUND = (12, 100)
 
@@ -45,7 +45,7 @@ class Layers:
 
 
 class Network(Learner):
-    stops_early = True
+    stops_early = stops_on_held_out = True
     defaults = {
         "layers": [128, 64],
         "pieces": 8,

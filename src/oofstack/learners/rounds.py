@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from oofstack.core.learner import Fold
+from oofstack.training.learner import Fold
 
 ROUND_DEFAULTS = {"rounds": 5000, "patience": 40}
 LEAST_GAIN = 2e-4

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from oofstack.core.arrays import Array, sample_rows
-from oofstack.core.folds import Split
-from oofstack.core.learner import Fold, Part
+from oofstack.common.arrays import Array, sample_rows
 from oofstack.learners.estimator import Estimator
+from oofstack.problem.folds import Split
+from oofstack.training.learner import Fold, Part
 
 
 class SupportVectors(Estimator):
-    library = "sklearn.svm"
+    libraries = ("sklearn.svm",)
     standardises_target = True
     own_parameters = ("max_rows", "gamma_factor")
     # Training time grows with the square of the rows, or worse.

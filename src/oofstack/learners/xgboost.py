@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from oofstack.core.arrays import Array
-from oofstack.core.errors import UserError
-from oofstack.core.learner import Fold, Learner, Part
+from oofstack.common.arrays import Array
+from oofstack.common.errors import UserError
 from oofstack.learners.encoding import Ordinal
 from oofstack.learners.rounds import ROUND_DEFAULTS, library_params, train_rounds
+from oofstack.training.learner import Fold, Learner, Part
 
 OBJECTIVES = {
     "binary": ("binary:logistic", "logloss"),
@@ -26,8 +26,9 @@ RISING_METRICS = ("auc", "map", "ndcg", "pre")
 
 
 class XGBoost(Learner):
-    library = "xgboost"
-    stops_early = takes_offset = takes_gpu = True
+    libraries = ("xgboost",)
+    devices = ("cpu", "cuda")
+    stops_early = stops_on_held_out = takes_offset = True
     defaults = ROUND_DEFAULTS | {
         "learning_rate": 0.05,
         "max_depth": 6,

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from oofstack.core.errors import listing
-from oofstack.core.noise import Estimate
+from oofstack.common.errors import listing
+from oofstack.problem.noise import Estimate
 from oofstack.report.audit import Predictor, Shift
 
 

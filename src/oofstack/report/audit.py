@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from oofstack.core import scores
-from oofstack.core.arrays import Array, indicators, sample_rows
-from oofstack.core.learner import Fold, Part
-from oofstack.core.problem import Problem
-from oofstack.core.step import Context
-from oofstack.core.task import Target
+from oofstack.common.arrays import Array, indicators, sample_rows
 from oofstack.features.columns import is_number, is_text
 from oofstack.features.keys import MOST_CLASSES, Keys
 from oofstack.features.pipeline import ForLearner
 from oofstack.learners.lightgbm import LightGBM
+from oofstack.problem import scores
+from oofstack.problem.problem import Problem
+from oofstack.problem.task import Target
+from oofstack.training.learner import Fold, Part
+from oofstack.training.step import Context
 
 MOST_ROWS = 8000
 MOST_CELLS = 1_000_000

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from oofstack.core.arrays import Array
+from oofstack.common.arrays import Array
 
 Chart = dict[str, Any]
 GUIDE = {

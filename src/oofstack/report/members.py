@@ -4,10 +4,10 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from oofstack.core.arrays import Array, indicators, sample_rows
-from oofstack.core.problem import Problem
-from oofstack.core.task import by_target
+from oofstack.common.arrays import Array, indicators, sample_rows
 from oofstack.ensemble.contribution import blend
+from oofstack.problem.problem import Problem
+from oofstack.problem.task import by_target
 
 MOST_CELLS = 20_000
 MOST_REFITS = 25

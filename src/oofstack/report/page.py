@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from oofstack.core.arrays import Array
-from oofstack.core.noise import Estimate
-from oofstack.core.pair import Manifest, Pair, mean_shares
-from oofstack.core.problem import Problem
-from oofstack.core.words import duration, figure
+from oofstack.common.arrays import Array
+from oofstack.common.formatting import duration, figure
 from oofstack.kaggle.log import Entry
+from oofstack.problem.noise import Estimate
+from oofstack.problem.pair import Manifest, Pair, mean_shares
+from oofstack.problem.problem import Problem
 from oofstack.report import advice, audit, charts, history, members, predictions
 
 MOST_TARGETS = 8

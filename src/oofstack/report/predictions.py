@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from oofstack.core import scores
-from oofstack.core.arrays import Array, all_classes, sample_rows
-from oofstack.core.task import Task
-from oofstack.core.words import figure
+from oofstack.common.arrays import Array, all_classes, sample_rows
+from oofstack.common.formatting import figure
+from oofstack.problem import scores
+from oofstack.problem.task import Task
 from oofstack.report.charts import Chart, chart, guide, heatmap, numbers, points
 
 MOST_POINTS = 2000

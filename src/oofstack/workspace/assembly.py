@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from oofstack.core.errors import UserError
-from oofstack.core.job import Job
-from oofstack.core.plugins import Call
-from oofstack.core.recipe import FitStep, Recipe
-from oofstack.core.rows import AS_READ, Rows
-from oofstack.core.settings import Entry, Settings
+from oofstack.common.errors import UserError
 from oofstack.data import labels
 from oofstack.data.reading import Table, read_table
 from oofstack.ensemble.meta import resolve_inputs
-from oofstack.fitting import make_fit_step
-from oofstack.fitting.outside_rows import OutsideRows
+from oofstack.fit_steps import make_fit_step
+from oofstack.fit_steps.outside_rows import OutsideRows
 from oofstack.learners import find_learner
-from oofstack.workspace import graph
+from oofstack.settings import graph
+from oofstack.settings.plugins import Call
+from oofstack.settings.sections import Entry, Settings
+from oofstack.training.job import Job
+from oofstack.training.recipe import FitStep, Recipe
+from oofstack.training.rows import AS_READ, Rows
 from oofstack.workspace.feature_sets import FeatureSets
 from oofstack.workspace.store import Store
 

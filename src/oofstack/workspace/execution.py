@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 
-from oofstack.core import machine
-from oofstack.core.cluster import dask_cluster
-from oofstack.core.job import Job
-from oofstack.core.local import local_processes
-from oofstack.core.settings import RunSettings
-from oofstack.core.workers import Workers
+from oofstack.settings.sections import RunSettings
+from oofstack.training.job import Job
+from oofstack.workers import machine
+from oofstack.workers.cluster import dask_cluster
+from oofstack.workers.local import local_processes
+from oofstack.workers.pool import Workers
 from oofstack.workspace.paths import Paths
 
 

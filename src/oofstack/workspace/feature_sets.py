@@ -5,15 +5,15 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from oofstack.core.files import read_pickle, write_pickle
-from oofstack.core.settings import Settings
-from oofstack.core.step import Context, Step
+from oofstack.common.files import read_pickle, write_pickle
 from oofstack.data.reading import read_table
 from oofstack.data.schema import typed_alone
 from oofstack.features import expand, make_step
 from oofstack.features.pipeline import Named, apply_steps, fit_steps, split_steps
 from oofstack.features.user.handover import Shelf
-from oofstack.workspace import graph
+from oofstack.settings import graph
+from oofstack.settings.sections import Settings
+from oofstack.training.step import Context, Step
 from oofstack.workspace.store import Store, write_frame
 
 

@@ -9,10 +9,10 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.representer import SafeRepresenter
 
-from oofstack.core.errors import UserError
-from oofstack.core.files import write_bytes
-from oofstack.core.parsing import parse
-from oofstack.core.settings import RunSettings, Settings
+from oofstack.common.errors import UserError
+from oofstack.common.files import write_bytes
+from oofstack.settings.parsing import parse
+from oofstack.settings.sections import RunSettings, Settings
 from oofstack.workspace.paths import Paths
 
 

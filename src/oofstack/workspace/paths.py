@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from oofstack.core.errors import UserError
+from oofstack.common.errors import UserError
 
 
 class Paths:

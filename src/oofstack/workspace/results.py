@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from oofstack.core.files import write_pickle
-from oofstack.core.loop import Outcome
-from oofstack.core.pair import Manifest, Pair, mean_shares, write_frames, write_manifest
-from oofstack.core.settings import Entry
+from oofstack.common.files import write_pickle
 from oofstack.ensemble.fitted import FittedModel
 from oofstack.ensemble.post import Post, fit_post
+from oofstack.problem.pair import Manifest, Pair, mean_shares, write_frames, write_manifest
+from oofstack.settings.sections import Entry
+from oofstack.training.loop import Outcome
 from oofstack.workspace.store import Store
 
 MOST_IMPORTANCES = 100

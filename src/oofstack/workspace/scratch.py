@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from oofstack.core.files import digest, read_json, write_bytes, write_json
+from oofstack.common.files import digest, read_json, write_bytes, write_json
 from oofstack.workspace.paths import Paths
 
 

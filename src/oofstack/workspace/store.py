@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from oofstack.core.arrays import Array
-from oofstack.core.errors import UserError
-from oofstack.core.files import digest, read_json, replacing, write_json
-from oofstack.core.folds import Folds, Split, Structure
-from oofstack.core.metrics import find_metric
-from oofstack.core.pair import Manifest, Pair, read_manifest
-from oofstack.core.problem import Problem
-from oofstack.core.task import Target, Task
+from oofstack.common.arrays import Array
+from oofstack.common.errors import UserError
+from oofstack.common.files import digest, read_json, replacing, write_json
 from oofstack.data.dataset import Dataset
 from oofstack.data.schema import Schema
 from oofstack.data.submission import Layout
+from oofstack.problem.folds import Folds, Split, Structure
+from oofstack.problem.metrics import find_metric
+from oofstack.problem.pair import Manifest, Pair, read_manifest
+from oofstack.problem.problem import Problem
+from oofstack.problem.task import Target, Task
 from oofstack.workspace.paths import Paths
 
 FIT, PREDICT = 1, 2
@@ -53,7 +53,7 @@ class Store:
             "metric": metric,
             "targets": [asdict(task.target) for task in dataset.tasks],
             "features": list(dataset.test),
-            "schema": asdict(dataset.schema),
+            "schema": dataset.schema.record(),
             "layout": asdict(dataset.layout),
             "digest": _content_digest(*frames.values()),
         }
@@ -96,7 +96,7 @@ class Store:
 
     @cached_property
     def schema(self) -> Schema:
-        return Schema(**self.record["schema"])
+        return Schema.from_record(self.record["schema"])
 
     @cached_property
     def layout(self) -> Layout:

@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from oofstack.core.errors import UserError
-from oofstack.core.plugins import check_options, parameters
-from oofstack.core.step import Step
+from oofstack.common.errors import UserError
 from oofstack.features.user.cross_fitting import CrossFitted
 from oofstack.features.user.functions import Function, function_encoder
 from oofstack.features.user.handover import Bound, Shelf
 from oofstack.features.user.transformers import Transformer, needs_target
+from oofstack.settings.plugins import check_options, parameters
+from oofstack.training.step import Step
 
 
 def user_step(found: Any, options: Mapping[str, Any], where: str, shelf: Shelf) -> Step:

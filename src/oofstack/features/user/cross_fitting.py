@@ -5,9 +5,9 @@ from typing import Any
 
 import pandas as pd
 
-from oofstack.core.step import Context, Labels, Step
 from oofstack.features.columns import with_columns
 from oofstack.features.user.handover import Encoder
+from oofstack.training.step import Context, Labels, Step
 
 
 class CrossFitted(Step):

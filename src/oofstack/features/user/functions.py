@@ -4,11 +4,11 @@ from functools import partial
 
 import pandas as pd
 
-from oofstack.core.arrays import Array
-from oofstack.core.errors import UserError
-from oofstack.core.step import Context, Step
+from oofstack.common.arrays import Array
+from oofstack.common.errors import UserError
 from oofstack.features.columns import with_columns
 from oofstack.features.user.handover import Bound, Encoder, as_written, changed_columns, checked
+from oofstack.training.step import Context, Step
 
 
 class Function(Step):

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from oofstack.core.errors import UserError
+from oofstack.common.errors import UserError
 
 Shelf = dict[str, Any]
 """Other tables by file name. Steps share one, and its owner fills it before they run."""

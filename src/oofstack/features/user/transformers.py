@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from oofstack.core.errors import UserError
-from oofstack.core.step import Context, Step
+from oofstack.common.errors import UserError
 from oofstack.features.columns import is_number, named, visible, with_columns
 from oofstack.features.user.handover import Bound, Encoder, as_written, checked
+from oofstack.training.step import Context, Step
 
 
 def needs_target(transformer: type) -> bool:

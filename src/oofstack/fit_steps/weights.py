@@ -1,0 +1,81 @@
+"""Weighing and dropping fit rows."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from oofstack.common.arrays import Array
+from oofstack.common.errors import UserError, require_choice
+from oofstack.training.recipe import TrainingSide
+from oofstack.training.rows import AS_READ
+
+
+def reweighed(side: TrainingSide, factors: Any) -> TrainingSide:
+    """Multiply the rows' weights. Rows that end at zero are dropped."""
+    factors = np.asarray(factors, float)
+    if factors.shape != side.rows.y.shape or not (np.isfinite(factors) & (factors >= 0)).all():
+        raise UserError("row weights must be one finite number, zero or more, for each row.")
+    weight = side.rows.weights * factors
+    only_drops = bool(np.isin(weight, (0, 1)).all())
+    rows = replace(side.rows, weight=None if only_drops else weight)
+    return replace(side, rows=rows.take(np.flatnonzero(weight)))
+
+
+def _column(side: TrainingSide, name: str, step: str) -> Array:
+    frame = side.rows.frames[AS_READ]
+    require_choice(name, list(frame), "column", step)
+    return np.asarray(frame[name].to_numpy(float))
+
+
+@dataclass(frozen=True)
+class DropOutliers:
+    """Rows above or below a bound, in a column or else in the target."""
+
+    column: str | None = None
+    above: float = np.inf
+    below: float = -np.inf
+
+    def __call__(self, side: TrainingSide) -> TrainingSide:
+        is_target = self.column in (None, side.task.target.name)
+        values = side.rows.y if is_target else _column(side, str(self.column), "drop_outliers")
+        return reweighed(side, ~((values > self.above) | (values < self.below)))
+
+
+@dataclass(frozen=True)
+class Weigh:
+    """By a column, or by class: `balanced`, or a weight for each label."""
+
+    column: str | None = None
+    classes: str | Mapping[Any, float] | None = None
+
+    def __call__(self, side: TrainingSide) -> TrainingSide:
+        if self.column is not None:
+            side = reweighed(side, np.nan_to_num(_column(side, self.column, "weigh"), nan=1))
+        if self.classes is None:
+            return side
+        target = side.task.target
+        if not target.classes:
+            raise UserError("weigh: the target has no classes.")
+        codes = target.codes(side.rows.y)
+        if isinstance(self.classes, str):
+            require_choice(self.classes, ["balanced"], "value", "weigh.classes")
+            return reweighed(side, len(codes) / len(np.unique(codes)) / np.bincount(codes)[codes])
+        given = {str(label): weight for label, weight in self.classes.items()}
+        for label in given:
+            require_choice(label, target.classes, "class", "weigh.classes")
+        return reweighed(side, np.array([given.get(label, 1) for label in target.classes])[codes])
+
+
+@dataclass(frozen=True)
+class UserWeights:
+    """`function(rows, y)` returns a weight for each row. Zero or False drops it."""
+
+    function: Callable[..., Any]
+    options: Mapping[str, Any]
+
+    def __call__(self, side: TrainingSide) -> TrainingSide:
+        rows, y = side.rows.frames[AS_READ].copy(), pd.Series(side.rows.y, copy=True)
+        return reweighed(side, self.function(rows, y, **self.options))

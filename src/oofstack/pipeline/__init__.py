@@ -1,0 +1,1 @@
+"""DVC: the stages, their specs, what is pending, and running it."""

@@ -1,0 +1,42 @@
+"""Write reports/index.html, and show the leaderboard."""
+
+import os
+
+from oofstack.common.files import read_json, read_pickle, write_bytes
+from oofstack.kaggle.log import SubmissionLog
+from oofstack.report.leaderboard import leaderboard
+from oofstack.report.page import Material, render
+from oofstack.workspace import scratch
+from oofstack.workspace.feature_sets import FeatureSets
+from oofstack.workspace.paths import Paths
+from oofstack.workspace.spec import Spec
+from oofstack.workspace.store import Store
+
+
+def run(paths: Paths) -> None:
+    settings, store = Spec.read(paths.built(paths.specs / "report.yaml")).settings, Store(paths)
+    summary = read_json(paths.built(paths.stack / "summary.json"))
+    found = {
+        row["name"]: store.read_pair(store.folder_of(row["name"])) for row in summary["models"]
+    }
+    hidden = list(FeatureSets(store, settings).hidden)
+    material = Material(
+        title=paths.root.name,
+        summary=summary,
+        problem=store.problem,
+        pairs={name: pair for name, (pair, _) in found.items()},
+        manifests={name: manifest for name, (_, manifest) in found.items()},
+        decisions=read_pickle(paths.stack / "decisions.pkl"),
+        train=store.rows[0].drop(columns=hidden, errors="ignore"),
+        test=store.rows[1].drop(columns=hidden, errors="ignore"),
+        ids=store.ids[0],
+        data_notes=store.schema.notes,
+        notes={name: entry.note for name, entry in settings.models.items()},
+        seconds={name: timing["seconds"] for name, timing in scratch.latest_timings(paths).items()},
+        studies=[read_json(path) for path in sorted(paths.studies.glob("*.json"))],
+        submissions=SubmissionLog(paths.submissions).entries(),
+        worst_rows=settings.report.worst_rows,
+    )
+    write_bytes(paths.reports / "index.html", render(material).encode())
+    if "OOFSTACK_RUN" not in os.environ:  # `oofstack run` shows it last, below DVC's own lines.
+        print(leaderboard(paths))

@@ -1,0 +1,1 @@
+"""What is to be predicted and how it is scored: the task, metrics, folds, noise and the pair."""

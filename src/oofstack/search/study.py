@@ -1,0 +1,80 @@
+"""The stored Optuna study."""
+
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+import numpy as np
+import optuna
+from optuna.trial import FrozenTrial, TrialState
+
+from oofstack.common.arrays import Array
+from oofstack.common.files import FORMAT, replacing, require_format
+from oofstack.problem.metrics import Metric
+from oofstack.search.space import Space, as_choice
+
+RANDOM_TRIALS = 8
+
+
+class Study:
+    """One database holds every study of a workspace. Finished trials' predictions lie beside it."""
+
+    def __init__(self, folder: Path, name: str, metric: Metric, space: Space, seed: int) -> None:
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        warnings.filterwarnings("ignore", category=optuna.exceptions.ExperimentalWarning)
+        folder.mkdir(parents=True, exist_ok=True)
+        self.predictions, self.metric, self.space = folder / name, metric, space
+        self.storage = optuna.storages.get_storage(f"sqlite:///{quote(str(folder / 'studies.db'))}")
+        self.optuna = optuna.create_study(
+            storage=self.storage,
+            study_name=name,
+            direction="maximize" if metric.higher_is_better else "minimize",
+            pruner=optuna.pruners.SuccessiveHalvingPruner(min_resource=1, reduction_factor=3),
+            load_if_exists=True,
+        )
+        require_format(self.optuna.user_attrs.get("format", FORMAT), folder / "studies.db")
+        self.optuna.set_user_attr("format", FORMAT)
+        # With the same seed, a resumed study would draw its first trials again.
+        self.optuna.sampler = optuna.samplers.TPESampler(
+            seed=seed + 1000 * len(self.optuna.trials),
+            n_startup_trials=RANDOM_TRIALS,
+            multivariate=True,
+        )
+
+    def start_from(self, current: Mapping[str, Any]) -> None:
+        """Queue the model's own settings, and whatever an interrupted run left unfinished."""
+        for trial in self.optuna.get_trials(states=[TrialState.RUNNING]):
+            study = self.storage.get_study_id_from_name(self.optuna.study_name)
+            key = self.storage.get_trial_id_from_study_id_trial_number(study, trial.number)
+            self.storage.set_trial_user_attr(key, "interrupted", True)
+            self.optuna.tell(trial.number, state=TrialState.FAIL)
+            if not trial.user_attrs.keys() & {"original", "retry"}:  # Twice may be its own doing.
+                self.optuna.enqueue_trial(trial.params, user_attrs={"retry": True})
+        live = self.optuna.get_trials(states=[TrialState.COMPLETE, TrialState.WAITING])
+        if not any("original" in trial.user_attrs for trial in live):
+            known = {
+                n: as_choice(v)
+                for n, v in current.items()
+                if n in self.space and v in self.space[n]
+            }
+            self.optuna.enqueue_trial(known, user_attrs={"original": list(known)})
+
+    @property
+    def tried(self) -> list[FrozenTrial]:
+        trials = self.optuna.get_trials(deepcopy=False)
+        return [t for t in trials if t.state.is_finished() and "interrupted" not in t.user_attrs]
+
+    @property
+    def finished(self) -> list[FrozenTrial]:
+        """Best first."""
+        trials = self.optuna.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
+        return sorted(trials, key=lambda trial: -self.metric.sign * (trial.value or 0))
+
+    def oof(self, trial: FrozenTrial) -> Array:
+        return np.asarray(np.load(self.predictions / f"{trial.number}.npy"))
+
+    def keep_oof(self, number: int, oof: Array) -> None:
+        with replacing(self.predictions / f"{number}.npy") as draft, draft.open("wb") as file:
+            np.save(file, oof)

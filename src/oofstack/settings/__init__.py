@@ -1,0 +1,1 @@
+"""params.yaml: its sections, how it is validated, and the code that it names."""

@@ -1,0 +1,57 @@
+"""Watchers for long work: a line per fold, and a checkpoint per fold."""
+
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from oofstack.common.files import read_pickle, write_pickle
+from oofstack.common.formatting import duration, figure
+from oofstack.training.job import Job, Trained, Unit
+from oofstack.training.loop import Watcher, fold_units, refit_units
+
+
+class Progress(Watcher):
+    def __init__(self, jobs: Sequence[Job]) -> None:
+        self.jobs, self.started = jobs, time.monotonic()
+        self.done, self.left = 0, len(fold_units(jobs) + refit_units(jobs))
+
+    def finished(self, unit: Unit, trained: Trained) -> None:
+        self.done, self.left = self.done + 1, self.left - 1
+        job, parts = self.jobs[unit.job], [self.label(unit)]
+        if trained.held_out is not None:
+            score = job.task.score(job.rows.y[job.split(unit).predict], trained.held_out)
+            parts.append(f"{job.task.metric.name} {figure(score)}")
+        parts.append(duration(trained.seconds))
+        if self.left:
+            pace = (time.monotonic() - self.started) / self.done
+            parts.append(f"about {duration(pace * self.left)} left")
+        print("  ".join(parts), flush=True)
+
+    def label(self, unit: Unit) -> str:
+        job = self.jobs[unit.job]
+        target = f" [{job.task.target.name}]" if len(self.jobs) > 1 else ""
+        return f"{job.recipe.name}{target}  {job.describe(unit)}"
+
+
+class Checkpoints(Progress):
+    """Keeps each finished fold in a folder, provided that `verify` raises no objection."""
+
+    def __init__(self, jobs: Sequence[Job], folder: Path, verify: Callable[[], None]) -> None:
+        super().__init__(jobs)
+        self.folder, self.verify = folder, verify
+
+    def recall(self, unit: Unit) -> Trained | None:
+        if not self._path(unit).exists():
+            return None
+        self.left -= 1
+        print(f"{self.label(unit)}  kept from an interrupted run", flush=True)
+        trained: Trained = read_pickle(self._path(unit))
+        return trained
+
+    def finished(self, unit: Unit, trained: Trained) -> None:
+        self.verify()
+        write_pickle(self._path(unit), trained)
+        super().finished(unit, trained)
+
+    def _path(self, unit: Unit) -> Path:
+        return self.folder / f"{unit.job}-{unit.fold}-{unit.seed}.pkl"

@@ -1,0 +1,33 @@
+"""How many workers this process can afford, within a container's limits too."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import psutil
+from joblib import cpu_count
+
+from oofstack.training.job import Job
+
+CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+# A fold holds its rows, its generated columns, and the library's own copy of both.
+COPIES_PER_WORKER = 8
+BYTES_PER_WORKER = 200 * 2**20
+
+
+def cores() -> int:
+    return int(cpu_count())
+
+
+def free_memory() -> int:
+    limits = [path.read_text().strip() for path in map(Path, CGROUP_LIMITS) if path.exists()]
+    used = psutil.Process().memory_info().rss
+    left = [int(limit) - used for limit in limits if limit.isdigit()]
+    return int(min([psutil.virtual_memory().available, *left]))
+
+
+def affordable_workers(jobs: Sequence[Job], units: int) -> int:
+    if jobs[0].recipe.device != "cpu":
+        return 1
+    cells = sum(frame.size for frame in jobs[0].rows.frames.values())
+    needed = BYTES_PER_WORKER + COPIES_PER_WORKER * 4 * cells
+    return max(1, min(cores(), units, free_memory() // needed))
