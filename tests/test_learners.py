@@ -23,7 +23,7 @@ from oofstack.training.rows import Rows
 from oofstack.training.step import Context
 from oofstack.workers.pool import in_this_process
 
-BASE = [name for name, path in LEARNERS.items() if "blenders" not in path]
+BASE = [name for name in LEARNERS if not find_learner(name, name)().blends]
 QUICK = {"rounds": 60, "n_estimators": 20}
 IMPORTED = {
     "binary": "sklearn.ensemble.AdaBoostClassifier",

@@ -16,8 +16,11 @@ MOST_CELLS = 10_000_000
 class Mean(Learner):
     """The inputs' mean, with their hand weights if they have any."""
 
+    blends = True
+
     def fit(self, fold: Fold) -> None:
-        self.names, self.target = list(fold.inputs), fold.target
+        self.names = list(fold.inputs)
+        self.target = fold.target
         hand = np.array(list(fold.inputs.values()), float)
         self.shares = hand / hand.sum()
         most = max(MOST_CELLS // (len(hand) * fold.target.width), 5000)
@@ -28,7 +31,8 @@ class Mean(Learner):
         """Set `shares` from the inputs, shaped (models, rows, width)."""
 
     def inputs(self, x: pd.DataFrame) -> Array:
-        count, width = len(self.names), self.target.width
+        count = len(self.names)
+        width = self.target.width
         columns = x.iloc[:, : count * width].to_numpy(float).T
         return np.ascontiguousarray(columns.reshape(count, width, len(x)).transpose(0, 2, 1))
 
@@ -56,9 +60,11 @@ class Greedy(Mean):
         else:
             parts = (inputs[..., 0] - y) / y.std()
         parts = parts.astype(np.float32)
-        total, counts = np.full(len(y), 1e-12, np.float32), np.zeros(len(parts))
+        total = np.full(len(y), 1e-12, np.float32)
+        counts = np.zeros(len(parts))
         loss: np.ufunc = np.abs if fold.loss == "absolute" else np.square
-        sign, loss = (-1, np.log) if self.target.has_probabilities else (1, loss)
+        loss = np.log if self.target.has_probabilities else loss
+        sign = -1 if self.target.has_probabilities else 1
         for _ in range(self.params["steps"]):
             best = np.argmin([sign * loss(total + part).sum(dtype=float) for part in parts])
             total += parts[best]
@@ -80,33 +86,34 @@ class Weighted(Mean):
         from scipy.optimize import minimize
 
         count, rows, width = inputs.shape
-        equal, wanted = self.shares, indicators(y, width).astype(float)
-        self.centre, self.unit = 0.0, 1.0
+        equal = self.shares
+        wanted = indicators(y, width).astype(float)
+        self.centre = 0.0
+        self.unit = 1.0
         if not self.target.has_probabilities:
             # In units of the typical error, the loss is a log-likelihood, as it is for classes.
             errors = np.tensordot(equal, inputs, 1)[:, 0] - y
             size = np.abs(errors).mean() if fold.loss == "absolute" else errors.std()
-            self.centre, self.unit = y.mean(), size or 1.0
+            self.centre = y.mean()
+            self.unit = size or 1.0
             wanted = (y[:, None] - self.centre) / self.unit
         table = ((inputs - self.centre) / self.unit).reshape(count, -1)
         pull = self.params["pull"] * count**0.5 / rows
 
         def objective(point: Array) -> tuple[float, Array]:
-            shares, bias = point[:count], point[count:]
+            shares, bias = np.split(point, [count])
             loss, slope = self._loss((shares @ table).reshape(rows, width) + bias, wanted, y, fold)
             away = np.append(shares - equal, bias)
             gradient = np.append(table @ slope.ravel(), slope.sum(axis=0)) / rows
             return loss + pull * away @ away / 2, gradient + pull * away
 
-        start, bounds = (
-            np.append(equal, np.zeros(width)),
-            [(0, None)] * count + [(None, None)] * width,
-        )
+        start = np.append(equal, np.zeros(width))
+        bounds = [(0, None)] * count + [(None, None)] * width
         options = {"maxiter": 100, "ftol": 1e-9}
         found = minimize(
             objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options
         )
-        self.shares, self.bias = found.x[:count], found.x[count:]
+        self.shares, self.bias = np.split(found.x, [count])
 
     def _loss(self, blend: Array, wanted: Array, y: Array, fold: Fold) -> tuple[float, Array]:
         """The mean loss, and its slope for each prediction."""

@@ -1,36 +1,28 @@
 """CatBoost."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, get_args
 
 import numpy as np
 import pandas as pd
 
 from oofstack.common.arrays import Array
 from oofstack.common.errors import UserError
+from oofstack.learners import catboost_names as names
+from oofstack.learners.booster import Booster
+from oofstack.learners.by_column import ColumnPlaces
+from oofstack.learners.class_weights import class_weights
 from oofstack.learners.encoding import is_category
-from oofstack.learners.rounds import ROUND_DEFAULTS, library_params
-from oofstack.settings.plugins import parameters
-from oofstack.training.learner import Fold, Learner, Part
-
-LOSSES = {"binary": "Logloss", "multiclass": "MultiClass", "squared": "RMSE", "absolute": "MAE"}
-ALIASES = {
-    "eta": "learning_rate",
-    "max_depth": "depth",
-    "reg_lambda": "l2_leaf_reg",
-    "max_bin": "border_count",
-    "colsample_bylevel": "rsm",
-    "objective": "loss_function",
-    "random_state": "random_seed",
-}
-REPLACED = "iterations n_estimators num_trees num_boost_round early_stopping_rounds task_type self"
-MOST_ONE_HOT = 255
+from oofstack.learners.objectives import PER_CLASS, margins_for
+from oofstack.learners.rounds import ROUND_DEFAULTS
+from oofstack.learners.standard import Freedom
+from oofstack.settings.plugins import as_list
+from oofstack.training.learner import Fold, Part
 
 
-class CatBoost(Learner):
+class CatBoost(Booster):
     libraries = ("catboost",)
     devices = ("cpu", "cuda")
-    stops_early = stops_on_held_out = takes_offset = True
     defaults = ROUND_DEFAULTS | {
         "patience": 80,
         "learning_rate": 0.08,
@@ -49,47 +41,101 @@ class CatBoost(Learner):
         "random_strength": {"low": 0.05, "high": 5.0, "log": True},
         "border_count": {"low": 32, "high": 254, "log": True},
     }
+    usual_objectives = names.USUAL_OBJECTIVES
+    objectives = names.OBJECTIVES
+    metrics = names.METRICS
+    vocabulary = names.VOCABULARY
 
-    def fit(self, fold: Fold) -> None:
+    def unsuited_defaults(self, given: Mapping[str, Any]) -> list[str]:
+        """Under other losses, a leaf's single step can overshoot without bound."""
+        is_usual = given.get("objective", "RMSE") in self.usual_objectives.values()
+        return [] if is_usual else ["leaf_estimation_iterations"]
+
+    def bare(self, name: str) -> str:
+        return name.partition(":")[0]
+
+    def metric(self) -> str | None:
+        return next(iter(as_list(self.params.get("eval_metric", []))), None)
+
+    def rehearse(self, fold: Fold) -> None:
+        from catboost.core import _check_train_params, _process_synonyms
+
+        if fold.device == "cpu":
+            super().rehearse(fold)
+        else:  # A GPU takes other options, which the library can check without one.
+            settings = self._settings(fold)
+            _process_synonyms(settings)
+            _check_train_params(settings)
+
+    def fit_standardised(self, fold: Fold) -> None:
         import catboost
         import catboost.utils
 
         if fold.device == "cuda" and not catboost.utils.get_gpu_device_count():
             raise UserError("`device: cuda` is set, but CatBoost finds no GPU that it can use.")
-        self.names, self.has_probabilities = list(fold.fit.x), fold.target.has_probabilities
+        self.names = list(fold.fit.x)
+        self.threads = fold.threads
         # Past one-hot, CatBoost computes a statistic per class, so the rarest levels share a code.
-        self.last_code = MOST_ONE_HOT - 2 if fold.target.has_many_classes else None
-        self.threads, self.model = fold.threads, catboost.CatBoost(self._settings(fold))
-        stop = None if fold.stop is None else self._labelled(fold.stop)
-        self.model.fit(self._labelled(fold.fit), eval_set=stop)
+        self.last_code = names.MOST_ONE_HOT - 2 if fold.target.has_many_classes else None
+        self.loss = self.bare(self.objective(fold))
+        self.model = catboost.CatBoost(self._settings(fold))
+        stop = None if fold.stop is None else self._labelled(fold.stop, fold)
+        self.model.fit(self._labelled(fold.fit, fold), eval_set=stop)
         if stop is not None:
-            self.curve = self.model.get_evals_result()["validation"][
-                self.model.get_param("eval_metric")
-            ]
+            self.curve = self._curve(self.metric() or self.objective(fold))
 
     def _settings(self, fold: Fold) -> dict[str, Any]:
-        loss = LOSSES[fold.target.kind if fold.target.has_probabilities else fold.loss]
+        loss = self.objective(fold)
         settings = {
             "loss_function": loss,
-            "eval_metric": loss,
+            "eval_metric": self.metric() or loss,
             "iterations": fold.rounds or self.params["rounds"],
             "random_seed": fold.seed,
             "thread_count": fold.threads,
             "task_type": "GPU" if fold.device == "cuda" else "CPU",
-            "one_hot_max_size": MOST_ONE_HOT if fold.target.has_many_classes else 15,
+            "one_hot_max_size": names.MOST_ONE_HOT if fold.target.has_many_classes else 15,
             "use_best_model": False,
             "allow_writing_files": False,
             "logging_level": "Silent",
         }
-        if fold.stop is not None:
-            settings["early_stopping_rounds"] = self.params["patience"]
-        if fold.target.kind == "multiclass":
-            settings["class_names"] = list(range(fold.target.width))
-        own = library_params(self.params)
-        return settings | {ALIASES.get(name, name): value for name, value in own.items()}
+        if fold.stop is not None and self.params["patience"]:
+            settings |= {"od_type": "Iter", "od_wait": self.params["patience"]}
+        has_classes = self.family(loss) in PER_CLASS
+        if has_classes:
+            settings["class_names"] = list(range(len(fold.target.classes)))
+        if "subsample" in self.params and (has_classes or fold.device == "cuda"):
+            settings["bootstrap_type"] = "Bernoulli"  # The default there takes no `subsample`.
+        return settings | self.passed_on(fold)
 
-    def _labelled(self, part: Part) -> Any:
-        return self._pool(part.x, label=part.y, weight=part.weight, baseline=part.offset)
+    def passed_on(self, fold: Fold) -> dict[str, Any]:
+        own = super().passed_on(fold)
+        columns = ColumnPlaces(fold)
+        if fold.device == "cuda":
+            own.pop("rsm", None)  # A GPU looks at every column, and refuses to sample them.
+        if "class_weights" in own:
+            own["class_weights"] = class_weights(own["class_weights"], fold)
+        if "ignored_features" in own:
+            own["ignored_features"] = columns.places(own["ignored_features"], "ignored_features")
+        for name in own.keys() & names.COLUMN_OPTIONS:
+            own[name] = [
+                f"{place}:{options}"
+                for column, _, options in (item.partition(":") for item in as_list(own[name]))
+                for place in columns.places([column], name)
+            ]
+        return own
+
+    def _curve(self, metric: str) -> list[float]:
+        from catboost.core import is_maximizable_metric
+
+        # The library respells a metric's options, and lists the one that stops before the loss.
+        curves = self.model.get_evals_result()["validation"]
+        curve = next(curves[name] for name in curves if self.bare(name) == self.bare(metric))
+        return [-value if is_maximizable_metric(metric) else value for value in curve]
+
+    def _labelled(self, part: Part, fold: Fold) -> Any:
+        outputs = len(fold.target.classes) if self.family(self.loss) in PER_CLASS else 1
+        start = margins_for(part, outputs)
+        return self._pool(part.x, label=part.y, weight=part.weight, baseline=start)
 
     def _pool(self, x: pd.DataFrame, **labels: Any) -> Any:
         import catboost
@@ -105,18 +151,15 @@ class CatBoost(Learner):
             return column.cat.codes.astype(np.int32).clip(upper=self.last_code)
         return column.astype(np.float32)
 
-    def predict(self, x: pd.DataFrame) -> Array:
-        kind = "Probability" if self.has_probabilities else "RawFormulaVal"
+    def predict_standardised(self, x: pd.DataFrame) -> Array:
         options = {"ntree_end": self.rounds or 0, "thread_count": self.threads}
-        return np.asarray(self.model.predict(self._pool(x), kind, **options))
+        if self.family(self.loss) not in get_args(Freedom):
+            shares = np.asarray(self.model.predict(self._pool(x), "Probability", **options))
+            return shares[:, 1] if self.loss == "CrossEntropy" else shares
+        kind = "Exponent" if self.loss in names.IN_LOGARITHMS else "RawFormulaVal"
+        values = np.asarray(self.model.predict(self._pool(x), kind, **options))
+        return values.reshape(len(x), -1)[:, 0]  # An uncertainty may follow the value.
 
     def importance(self) -> dict[str, float]:
         shares = self.model.get_feature_importance(thread_count=self.threads)
         return dict(zip(self.names, shares.tolist(), strict=True))
-
-    def parameter_names(self) -> Sequence[str]:
-        import catboost
-
-        kinds = (catboost.CatBoostClassifier, catboost.CatBoostRegressor)
-        names = {name for kind in kinds for name in parameters(kind.__init__)}
-        return sorted(names - {*REPLACED.split(), "eval_metric"})

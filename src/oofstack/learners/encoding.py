@@ -26,6 +26,19 @@ class Levels:
         return self.new_code[column.cat.codes.to_numpy(int).clip(max=len(self.new_code) - 1)]
 
 
+class AsCategories:
+    """Turns these columns into categories, commonest first, where they hold numbers."""
+
+    def __init__(self, x: pd.DataFrame) -> None:
+        self.levels = {name: x[name].value_counts().index for name in x if not is_category(x[name])}
+
+    def __call__(self, x: pd.DataFrame) -> pd.DataFrame:
+        x = x.copy(deep=False)
+        for name, levels in self.levels.items():
+            x[name] = pd.Categorical.from_codes(levels.get_indexer(x[name]), levels)
+        return x
+
+
 class Ordinal:
     """For trees: numbers as they are, NaN included, and each category as one column of codes."""
 
@@ -52,7 +65,8 @@ class Dense:
 
     def __init__(self, x: pd.DataFrame, pieces: int = 0, most_levels: int = 40) -> None:
         room = min(self.MOST_CELLS // len(x), 1000) // x.shape[1]
-        pieces, most_levels = min(pieces, room - 1), min(most_levels, max(room, 4) * 4)
+        pieces = min(pieces, room - 1)
+        most_levels = min(most_levels, max(room, 4) * 4)
         self.levels = {name: Levels(x[name], most_levels) for name in x if is_category(x[name])}
         self.numbers = [name for name in x if name not in self.levels]
         values = x[self.numbers].iloc[sample_rows(len(x), 20_000)].to_numpy(float, copy=True)
@@ -64,7 +78,8 @@ class Dense:
         # Beyond these, a few wild values would set the scale for all the rest.
         low, high = np.quantile(values, [0.002, 0.998], axis=0, method="nearest")
         core = np.where(low < high, values.clip(low, high), values)
-        self.centre, self.spread = core.mean(axis=0), core.std(axis=0)
+        self.centre = core.mean(axis=0)
+        self.spread = core.std(axis=0)
         self.spread[self.spread == 0] = 1
         self.spread[((values == 0) | (values == 1)).all(axis=0)] = 0.5
         self._place_ramps(values, pieces)
@@ -80,7 +95,8 @@ class Dense:
             if len(knots) > 2:
                 ramps += [(position, *ends) for ends in zip(knots, np.diff(knots), strict=False)]
         table = np.array(ramps, np.float32).reshape(-1, 3)
-        self.ramp_of, self.ramp_start, self.ramp_length = table[:, 0].astype(int), *table.T[1:]
+        self.ramp_of = table[:, 0].astype(int)
+        self.ramp_start, self.ramp_length = table.T[1:]
 
     def __call__(self, x: pd.DataFrame) -> Array:
         values = x[self.numbers].to_numpy(float)

@@ -9,20 +9,21 @@ import pandas as pd
 
 from oofstack.common.arrays import Array, sample_rows, to_probabilities
 from oofstack.common.errors import UserError
+from oofstack.learners.class_weights import class_weights
 from oofstack.learners.encoding import Dense, Levels, is_category
+from oofstack.learners.standard import Freedom, Standardised
 from oofstack.settings.plugins import parameters
-from oofstack.training.learner import Fold, Learner, Part
+from oofstack.training.learner import Fold, Part
 
 Encoder = Callable[[pd.DataFrame], Array]
 
 
-class Estimator(Learner):
+class Estimator(Standardised):
     """Subclasses give `kinds`, and may change the encoding or the settings."""
 
     libraries = ("sklearn.base",)
     own_parameters: tuple[str, ...] = ("max_rows",)
     """Parameters of ours, which the estimator never sees."""
-    standardises_target = False
 
     def kinds(self) -> tuple[Any, Any]:
         """The classifier and the regressor."""
@@ -34,20 +35,22 @@ class Estimator(Learner):
     def build(self, fold: Fold, **settings: Any) -> Any:
         """`settings` are proposals: the user's parameters win, and unknown ones are dropped."""
         kind = self.kinds()[not fold.target.has_probabilities]
-        proposed = {"random_state": fold.seed, **settings, **self.params}
+        proposed = {**settings, **self.params}
+        proposed["random_state"] = fold.seed_from(self.params.get("random_state"))
+        if isinstance(proposed.get("class_weight"), dict):
+            weights = class_weights(proposed["class_weight"], fold)
+            proposed["class_weight"] = dict(enumerate(weights[code] for code in self.classes))
         return kind(**{name: proposed[name] for name in parameters(kind) if name in proposed})
 
-    def fit(self, fold: Fold) -> None:
+    def fit_standardised(self, fold: Fold) -> None:
         rows = len(fold.fit.y)
         part = fold.fit.take(sample_rows(rows, self.params.get("max_rows") or rows, fold.seed))
-        self.target, self.encode, self.model = fold.target, self.encoder(fold), self.build(fold)
-        self.centre, self.spread = 0.0, 1.0
         y = part.y
         if fold.target.has_probabilities:
             self.classes, y = np.unique(y, return_inverse=True)
-        elif self.standardises_target:
-            self.centre, self.spread = y.mean(), y.std() or 1.0
-            y = (y - self.centre) / self.spread
+        self.target = fold.target
+        self.encode = self.encoder(fold)
+        self.model = self.build(fold)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             self.train(self.encode(part.x), y, part, fold)
@@ -71,9 +74,9 @@ class Estimator(Learner):
             np.hstack([0 * margins, margins]) if margins.shape[1] == 1 else margins
         )
 
-    def predict(self, x: pd.DataFrame) -> Array:
+    def predict_standardised(self, x: pd.DataFrame) -> Array:
         if not self.target.has_probabilities:
-            return np.asarray(self.model.predict(self.encode(x)) * self.spread + self.centre)
+            return np.asarray(self.model.predict(self.encode(x)))
         every_class = np.zeros((len(x), len(self.target.classes)))
         every_class[:, self.classes] = self.probabilities(self.encode(x))
         return every_class
@@ -107,7 +110,12 @@ class Imported(Estimator):
     """Any estimator class, or a function that returns an estimator, by its import path."""
 
     def __init__(self, kind: Callable[..., Any], /, **params: Any) -> None:
-        self.kind, self.params = kind, params
+        self.kind = kind
+        self.params = params
+
+    def freedom(self) -> Freedom:
+        """Any of its parameters, or their defaults, may be in the target's unit."""
+        return "as_is"
 
     def encoder(self, fold: Fold) -> Encoder:
         return Filled(fold.fit.x)
@@ -117,10 +125,12 @@ class Imported(Estimator):
         if not fold.target.has_probabilities and hasattr(model, "predict_proba"):
             raise UserError(f"{type(model).__name__} is a classifier, and the target is a number.")
         present = model.get_params() if hasattr(model, "get_params") else {}
-        unseeded = [
-            n for n, value in present.items() if n.endswith("random_state") and value is None
-        ]
-        return model.set_params(**dict.fromkeys(unseeded, fold.seed)) if unseeded else model
+        seeds = {
+            name: fold.seed_from(value)
+            for name, value in present.items()
+            if name.endswith("random_state") and isinstance(value, int | None)
+        }
+        return model.set_params(**seeds) if seeds else model
 
     def parameter_names(self) -> Sequence[str] | None:
         names = parameters(self.kind)

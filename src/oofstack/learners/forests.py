@@ -6,8 +6,10 @@ import numpy as np
 import pandas as pd
 
 from oofstack.common.arrays import Array
+from oofstack.learners.by_column import ColumnPlaces
 from oofstack.learners.encoding import Ordinal
 from oofstack.learners.estimator import Encoder, Estimator, softened
+from oofstack.learners.standard import Freedom
 from oofstack.training.learner import Fold
 
 # A tree stores a value per class in each node, and a forest for every fold is saved.
@@ -20,11 +22,15 @@ class _Complete(Ordinal):
     def __init__(self, x: pd.DataFrame) -> None:
         super().__init__(x)
         matrix = super().__call__(x)
-        low, high = np.fmin.reduce(matrix), np.fmax.reduce(matrix)
-        self.below = np.nan_to_num(low - 0.2 * (high - low) - 1e-3)
+        low = np.fmin.reduce(matrix)
+        span = np.fmax.reduce(matrix) - low
+        # The trees take values within 1e-7 for equal, as a tiny target's encodings would all be.
+        self.units = np.where((span > 0) & (span < 1e-2), span, 1)
+        self.below = np.nan_to_num((low - 0.2 * span) / self.units - 1e-3)
 
     def __call__(self, x: pd.DataFrame) -> Array:
         matrix = super().__call__(x)
+        matrix /= self.units
         np.copyto(matrix, self.below, where=np.isnan(matrix))
         return matrix
 
@@ -47,6 +53,12 @@ class RandomForest(Estimator):
 
         return RandomForestClassifier, RandomForestRegressor
 
+    def freedom(self) -> Freedom:
+        if self.params.get("criterion") == "poisson":
+            return "as_is"
+        in_units = self.params.get("min_impurity_decrease") or self.params.get("ccp_alpha")
+        return "any_origin" if in_units else "any_unit"
+
     def encoder(self, fold: Fold) -> Encoder:
         self.names = list(fold.fit.x)
         return _Complete(fold.fit.x)
@@ -54,7 +66,10 @@ class RandomForest(Estimator):
     def build(self, fold: Fold, **settings: Any) -> Any:
         leaves = max(MOST_LEAF_VALUES // fold.target.width, 500)
         bound = leaves if len(fold.fit.y) > 4 * leaves else None
-        return super().build(fold, max_leaf_nodes=bound, n_jobs=fold.threads)
+        model = super().build(fold, max_leaf_nodes=bound, n_jobs=fold.threads)
+        if model.monotonic_cst is not None:
+            model.monotonic_cst = ColumnPlaces(fold).values(model.monotonic_cst, 0, "monotonic_cst")
+        return model
 
     def fit(self, fold: Fold) -> None:
         super().fit(fold)

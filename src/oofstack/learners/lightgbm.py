@@ -1,24 +1,26 @@
 """LightGBM."""
 
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from oofstack.common.arrays import Array
+from oofstack.common.errors import UserError
+from oofstack.learners import lightgbm_names as names
+from oofstack.learners.booster import Booster
+from oofstack.learners.by_column import parsed
+from oofstack.learners.class_weights import class_weights
 from oofstack.learners.encoding import Ordinal
-from oofstack.learners.rounds import ROUND_DEFAULTS, library_params, train_rounds
-from oofstack.training.learner import Fold, Learner, Part
+from oofstack.learners.objectives import PER_CLASS, margins_for
+from oofstack.learners.rounds import ROUND_DEFAULTS, train_rounds
+from oofstack.learners.standard import Freedom
+from oofstack.training.learner import Fold, Part
 
-OBJECTIVES = {"binary": "binary", "multiclass": "multiclass", "squared": "l2", "absolute": "l1"}
-CURVES = {"binary": "binary_logloss", "multiclass": "multi_logloss"}
 
-
-class LightGBM(Learner):
+class LightGBM(Booster):
     libraries = ("lightgbm",)
-    stops_early = stops_on_held_out = takes_offset = True
     defaults = ROUND_DEFAULTS | {
         "learning_rate": 0.04,
         "num_leaves": 31,
@@ -26,7 +28,7 @@ class LightGBM(Learner):
         "colsample_bytree": 0.4,
         "subsample": 0.9,
         "subsample_freq": 1,
-        "reg_alpha": 0.001,
+        "reg_alpha": 0.0,
         "reg_lambda": 1.0,
         "extra_trees": False,
         "max_bin": 255,
@@ -37,74 +39,108 @@ class LightGBM(Learner):
         "min_child_samples": {"low": 2, "high": 100, "log": True},
         "colsample_bytree": {"low": 0.15, "high": 1.0},
         "subsample": {"low": 0.6, "high": 1.0},
-        "reg_alpha": {"low": 0.001, "high": 3.0, "log": True},
         "reg_lambda": {"low": 0.01, "high": 30.0, "log": True},
         "extra_trees": [False, True],
     }
+    usual_objectives = names.USUAL_OBJECTIVES
+    objectives = metrics = names.OBJECTIVES
+    vocabulary = names.VOCABULARY
 
-    def fit(self, fold: Fold) -> None:
+    def named(self, params: Mapping[str, Any]) -> dict[str, Any]:
+        named = super().named(params)
+        if len(named) < len(params):  # Between two spellings, LightGBM follows the main one.
+            main = {name: value for name, value in params.items() if name in names.aliases()}
+            named |= super().named(main)
+        return named
+
+    def unsuited_defaults(self, given: Mapping[str, Any]) -> list[str]:
+        samples_itself = "goss" in (_boosting(given), given.get("data_sample_strategy"))
+        return ["subsample", "subsample_freq"] if samples_itself else []
+
+    def keeps_earlier_rounds(self, given: Mapping[str, Any]) -> bool:
+        return _boosting(given) != "dart"
+
+    def bare(self, name: str) -> str:
+        return name.lower()
+
+    def metric(self) -> str | None:
+        listed = [str(name).lower() for name in parsed(self.params.get("eval_metric", []))]
+        return next((name for name in listed if name not in names.NO_METRIC), None)
+
+    def freedom(self) -> Freedom:
+        return "as_is" if self.params.get("reg_sqrt") else super().freedom()
+
+    def fit_standardised(self, fold: Fold) -> None:
         import lightgbm
 
-        params, self.encode = self._settings(fold), Ordinal(fold.fit.x)
-
-        def dataset(part: Part, reference: Any = None) -> Any:
-            return lightgbm.Dataset(
-                self.encode(part.x),
-                part.y,
-                reference,
-                part.weight,
-                init_score=None if part.offset is None else part.offset.squeeze(),
-                categorical_feature=self.encode.categories,
-                params=params,
-            )
-
-        train = dataset(fold.fit)
+        params = self._settings(fold)
+        self.encode = Ordinal(fold.fit.x)
+        self.gives_rates = params["objective"].lower() in ("cross_entropy_lambda", "xentlambda")
+        weight = fold.fit.weight
+        if given := params.pop("class_weight", None):
+            by_class = np.array(class_weights(given, fold))[fold.fit.y]
+            weight = by_class if weight is None else weight * by_class
+        train = self._dataset(fold.fit, params, weight=weight)
         self.booster = booster = lightgbm.Booster(params, train)
         if fold.stop is not None:
-            booster.add_valid(dataset(fold.stop, train), "stop")
-
-        def loss() -> float:
-            _, _, value, higher_is_better, *_ = booster.eval_valid()[0]
-            return float(-value if higher_is_better else value)
-
-        self.curve = train_rounds(fold, self.params, booster.update, loss)
+            stop = self._dataset(fold.stop, params, weight=fold.stop.weight, reference=train)
+            booster.add_valid(stop, "stop")
+        self.curve = train_rounds(
+            fold, self.params, booster.update, self._loss, self.least_gain(fold)
+        )
         booster.free_dataset()
 
     def _settings(self, fold: Fold) -> dict[str, Any]:
-        kind = fold.target.kind if fold.target.has_probabilities else fold.loss
+        if fold.fit.offset is not None and _boosting(self.params) in ("rf", "random_forest"):
+            raise UserError("a random forest cannot `start_from` a model's probabilities.")
+        objective = self.objective(fold)
+        has_classes = self.family(objective) in PER_CLASS
+        rows = len(fold.fit.y)
         settings = {
-            "objective": OBJECTIVES[kind],
-            "metric": CURVES.get(kind, OBJECTIVES[kind]),
-            "num_class": fold.target.width,
+            "objective": objective,
+            "num_class": len(fold.target.classes) if has_classes else 1,
             "seed": fold.seed,
             "num_threads": fold.threads,
             "deterministic": True,
             "force_col_wise": True,
             "verbosity": -1,
+            # The library's 100 and 10 rows would keep a small table's categories from any split.
+            "min_data_per_group": min(100, rows // 30 + 1),
+            "cat_smooth": min(10, rows / 60),
         }
+        if metric := self.metric():
+            prefix = "multi_" if has_classes else "binary_"
+            settings["metric"] = prefix + metric if metric in ("logloss", "error") else metric
         if fold.target.has_many_classes:
             settings["max_cat_to_onehot"] = 255
-        settings |= library_params(self.params)
-        # The user's spelling of a parameter must win over the spelling in our defaults.
-        return {_main_names().get(name, name): value for name, value in settings.items()}
+        return settings | self.passed_on(fold)
 
-    def predict(self, x: pd.DataFrame) -> Array:
+    def _dataset(self, part: Part, params: dict[str, Any], **options: Any) -> Any:
+        import lightgbm
+
+        start = margins_for(part, params["num_class"])
+        if start is not None:
+            steepness = params.get("sigmoid", 1) if params["objective"] == "binary" else 1
+            options["init_score"] = start / steepness
+        options["categorical_feature"] = self.encode.categories
+        return lightgbm.Dataset(self.encode(part.x), part.y, params=params, **options)
+
+    def _loss(self) -> float:
+        results = self.booster.eval_valid()
+        if not results:
+            raise UserError(f"LightGBM has no metric {self.metric()!r}.")
+        _, _, value, higher_is_better, *_ = results[0]
+        return float(-value if higher_is_better else value)
+
+    def predict_standardised(self, x: pd.DataFrame) -> Array:
         matrix = np.ascontiguousarray(self.encode(x))
-        rounds, threads = self.rounds, self.threads
-        return np.asarray(self.booster.predict(matrix, num_iteration=rounds, num_threads=threads))
+        values = self.booster.predict(matrix, num_iteration=self.rounds, num_threads=self.threads)
+        return np.asarray(-np.expm1(-values) if self.gives_rates else values)
 
     def importance(self) -> dict[str, float]:
         gains = self.booster.feature_importance("gain", self.rounds)
         return dict(zip(self.encode.names, gains.tolist(), strict=True))
 
-    def parameter_names(self) -> Sequence[str]:
-        ours = ("num_iterations", "early_stopping_round")  # `rounds` and `patience` replace them.
-        return [name for name, main in _main_names().items() if main not in ours]
 
-
-@cache
-def _main_names() -> dict[str, str]:
-    from lightgbm.basic import _ConfigAliases
-
-    aliases = _ConfigAliases._get_all_param_aliases()
-    return {alias: main for main, names in aliases.items() for alias in names}
+def _boosting(params: Mapping[str, Any]) -> str:
+    return str(params.get("boosting", "gbdt")).lower()

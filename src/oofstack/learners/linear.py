@@ -9,6 +9,8 @@ from oofstack.common.arrays import Array, indicators, to_margins
 from oofstack.common.errors import UserError
 from oofstack.learners.encoding import Dense
 from oofstack.learners.estimator import Encoder, Estimator
+from oofstack.learners.standard import Freedom
+from oofstack.settings.sections import Kind
 from oofstack.training.learner import Fold, Part
 
 
@@ -16,7 +18,8 @@ class _WithInputs:
     """Other models' predictions keep their common scale. Any further columns are encoded."""
 
     def __init__(self, fold: Fold, pieces: int, as_margins: bool) -> None:
-        self.width, self.as_margins = fold.target.width, as_margins
+        self.width = fold.target.width
+        self.as_margins = as_margins
         self.count = len(fold.inputs) * self.width
         others = fold.fit.x.iloc[:, self.count :]
         self.dense = Dense(others, pieces) if others.shape[1] else None
@@ -40,6 +43,9 @@ class LeastSquares(Estimator):
         from sklearn.linear_model import Ridge
 
         return Ridge, Ridge
+
+    def freedom(self) -> Freedom:
+        return "any_unit" if self.params.get("fit_intercept", True) else "as_is"
 
     def encoder(self, fold: Fold) -> Encoder:
         return _WithInputs(fold, self.params["pieces"], as_margins=False)
@@ -65,7 +71,12 @@ class Logistic(Estimator):
 
         return LogisticRegression, LogisticRegression
 
+    def check_task(self, kind: Kind, has_start: bool, device: str, where: str) -> None:
+        if kind not in ("binary", "multiclass"):
+            raise UserError(
+                f"{where}: `logistic` is for classes. Use `linear` for a numeric target."
+            )
+
     def encoder(self, fold: Fold) -> Encoder:
-        if not fold.target.has_probabilities:
-            raise UserError("`logistic` is for classes. Use `linear` for a numeric target.")
+        self.check_task(fold.target.kind, False, fold.device, "learner")
         return _WithInputs(fold, self.params["pieces"], as_margins=True)

@@ -8,7 +8,6 @@ from oofstack.training.learner import Fold
 
 class Perceptron(Estimator):
     libraries = ("sklearn.neural_network",)
-    standardises_target = True
     # Its own early stopping would split rows at random, whatever their groups and times.
     defaults = {
         "hidden_layer_sizes": [64, 32],

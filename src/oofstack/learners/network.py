@@ -9,8 +9,9 @@ import pandas as pd
 from oofstack.common.arrays import Array, indicators, to_probabilities
 from oofstack.learners.encoding import Dense
 from oofstack.learners.rounds import train_rounds
+from oofstack.learners.standard import Standardised
 from oofstack.problem import scores
-from oofstack.training.learner import Fold, Learner, Part
+from oofstack.training.learner import Fold, Part
 
 STEPS_PER_ROUND = (12, 100)
 
@@ -23,7 +24,8 @@ class Layers:
         self.vector = np.zeros(sum(counts), np.float32) if vector is None else vector
         pieces = np.split(self.vector, np.cumsum(counts)[:-1])
         tables = [piece.reshape(-1, width) for piece, width in zip(pieces, sizes[1:], strict=True)]
-        self.weights, self.biases = [t[:-1] for t in tables], [t[-1] for t in tables]
+        self.weights = [table[:-1] for table in tables]
+        self.biases = [table[-1] for table in tables]
 
     def forward(self, x: Array) -> list[Array]:
         """The input, each hidden layer's activations, and the output."""
@@ -44,7 +46,7 @@ class Layers:
                 error *= layers[depth] > 0
 
 
-class Network(Learner):
+class Network(Standardised):
     stops_early = stops_on_held_out = True
     defaults = {
         "layers": [128, 64],
@@ -62,12 +64,10 @@ class Network(Learner):
         "noise": {"low": 0.0, "high": 0.5},
     }
 
-    def fit(self, fold: Fold) -> None:
-        self.has_probabilities, self.loss = fold.target.has_probabilities, fold.loss
+    def fit_standardised(self, fold: Fold) -> None:
+        self.has_probabilities = fold.target.has_probabilities
+        self.loss = fold.loss
         self.encode = Dense(fold.fit.x, self.params["pieces"])
-        y = fold.fit.y
-        self.centre = 0.0 if self.has_probabilities else float(y.mean())
-        self.spread = 1.0 if self.has_probabilities else float(y.std())
         x = self._matrix(fold.fit.x)
         self.sizes = [x.shape[1], *self.params["layers"], fold.target.width]
         self.snapshots: list[Array] = []
@@ -89,11 +89,12 @@ class Network(Learner):
 
     def _train(self, x: Array, fold: Fold) -> Iterator[Array]:
         """AdamW. Yields a running average of the weights after each round."""
-        random, rate = np.random.default_rng(fold.seed), self.params["learning_rate"]
+        random = np.random.default_rng(fold.seed)
+        rate = self.params["learning_rate"]
         wanted = indicators(fold.fit.y, fold.target.width)
-        wanted = ((wanted - self.centre) / self.spread).astype(np.float32)
         weight = None if fold.fit.weight is None else fold.fit.weight / fold.fit.weight.mean()
-        net, gradient = self._initial(random, wanted), Layers(self.sizes)
+        net = self._initial(random, wanted)
+        gradient = Layers(self.sizes)
         mean, square, average = (np.zeros_like(net.vector) for _ in range(3))
         size = int(np.clip(2 ** round(np.log2(len(x) / 40)), 32, 512))
         steps = int(np.clip(len(x) // size // 2, *STEPS_PER_ROUND))
@@ -140,13 +141,9 @@ class Network(Learner):
 
     def _output(self, x: Array, vector: Array) -> Array:
         output = Layers(self.sizes, vector).forward(x)[-1].astype(float)
-        return (
-            to_probabilities(output)
-            if self.has_probabilities
-            else output * self.spread + self.centre
-        )
+        return to_probabilities(output) if self.has_probabilities else output
 
-    def predict(self, x: pd.DataFrame) -> Array:
+    def predict_standardised(self, x: pd.DataFrame) -> Array:
         return self._output(self._matrix(x), self.snapshots[(self.rounds or 0) - 1])
 
     def parameter_names(self) -> Sequence[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from oofstack.common.errors import UserError
 from oofstack.training.learner import Fold
 
 ROUND_DEFAULTS = {"rounds": 5000, "patience": 40}
@@ -10,12 +11,19 @@ LEAST_GAIN = 2e-4
 """A smaller share of the loss does not count as progress."""
 
 
-def library_params(params: Mapping[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in params.items() if name not in ROUND_DEFAULTS}
+def require_counts(params: Mapping[str, Any]) -> None:
+    for name, least in {"rounds": 1, "patience": 0}.items():
+        value = params[name]
+        if type(value) is not int or value < least:
+            raise UserError(f"{name} must be a whole number from {least} up, not {value!r}.")
 
 
 def train_rounds(
-    fold: Fold, params: Mapping[str, Any], step: Callable[[], object], loss: Callable[[], float]
+    fold: Fold,
+    params: Mapping[str, Any],
+    step: Callable[[], object],
+    loss: Callable[[], float],
+    least_gain: float = LEAST_GAIN,
 ) -> list[float]:
     """Step until the loss on the stopping rows has long stopped falling, and return its curve.
 
@@ -27,8 +35,8 @@ def train_rounds(
         step()
         if fold.stop is not None:
             curve.append(float(loss()))
-            if curve[-1] < curve[best] - LEAST_GAIN * abs(curve[best]):
+            if curve[-1] < curve[best] - least_gain * abs(curve[best]):
                 best = number
-            if number - best > params["patience"] + 0.1 * best:
+            if params["patience"] and number - best > params["patience"] + 0.1 * best:
                 break
     return curve

@@ -12,7 +12,6 @@ from oofstack.training.learner import Fold, Part
 
 class SupportVectors(Estimator):
     libraries = ("sklearn.svm",)
-    standardises_target = True
     own_parameters = ("max_rows", "gamma_factor")
     # Training time grows with the square of the rows, or worse.
     defaults = {"C": 1.0, "gamma_factor": 0.5, "max_rows": 8000}

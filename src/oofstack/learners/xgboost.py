@@ -1,7 +1,8 @@
 """XGBoost."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -9,33 +10,27 @@ import pandas as pd
 
 from oofstack.common.arrays import Array
 from oofstack.common.errors import UserError
-from oofstack.learners.encoding import Ordinal
-from oofstack.learners.rounds import ROUND_DEFAULTS, library_params, train_rounds
-from oofstack.training.learner import Fold, Learner, Part
-
-OBJECTIVES = {
-    "binary": ("binary:logistic", "logloss"),
-    "multiclass": ("multi:softprob", "mlogloss"),
-    "squared": ("reg:squarederror", "rmse"),
-    "absolute": ("reg:absoluteerror", "mae"),
-}
-ALIASES = {"eta": "learning_rate", "lambda": "reg_lambda", "alpha": "reg_alpha"}
-OBJECTIVE_PARAMETERS = ("huber_slope", "quantile_alpha", "tweedie_variance_power")
-WRAPPER_ONLY = ("n_estimators", "early_stopping_rounds", "callbacks", "missing", "device", "n_jobs")
-RISING_METRICS = ("auc", "map", "ndcg", "pre")
+from oofstack.learners import xgboost_names as names
+from oofstack.learners.booster import Booster
+from oofstack.learners.encoding import Ordinal, is_category
+from oofstack.learners.estimator import Encoder, Filled
+from oofstack.learners.objectives import PER_CLASS, margins_for
+from oofstack.learners.rounds import ROUND_DEFAULTS, train_rounds
+from oofstack.learners.standard import Freedom
+from oofstack.settings.plugins import as_list
+from oofstack.training.learner import Fold, Part
 
 
-class XGBoost(Learner):
+class XGBoost(Booster):
     libraries = ("xgboost",)
     devices = ("cpu", "cuda")
-    stops_early = stops_on_held_out = takes_offset = True
     defaults = ROUND_DEFAULTS | {
         "learning_rate": 0.05,
         "max_depth": 6,
         "min_child_weight": 3.0,
         "colsample_bytree": 0.5,
         "subsample": 0.8,
-        "reg_alpha": 0.001,
+        "reg_alpha": 0.0,
         "reg_lambda": 3.0,
         "max_bin": 256,
     }
@@ -45,80 +40,121 @@ class XGBoost(Learner):
         "min_child_weight": {"low": 0.1, "high": 50.0, "log": True},
         "colsample_bytree": {"low": 0.2, "high": 1.0},
         "subsample": {"low": 0.6, "high": 1.0},
-        "reg_alpha": {"low": 0.001, "high": 5.0, "log": True},
         "reg_lambda": {"low": 0.01, "high": 30.0, "log": True},
     }
+    usual_objectives = names.USUAL_OBJECTIVES
+    objectives = names.OBJECTIVES
+    metrics = names.METRICS
+    vocabulary = names.VOCABULARY
 
-    def fit(self, fold: Fold) -> None:
+    def unsuited_defaults(self, given: Mapping[str, Any]) -> list[str]:
+        for_trees = [name for name in self.defaults if name not in ROUND_DEFAULTS]
+        return for_trees if given.get("booster") == "gblinear" else []
+
+    def keeps_earlier_rounds(self, given: Mapping[str, Any]) -> bool:
+        drops_trees = given.get("booster") == "dart" and (
+            given.get("rate_drop") or given.get("one_drop")
+        )
+        return not drops_trees and given.get("booster") != "gblinear"
+
+    def metric(self) -> str | None:
+        return next(reversed(as_list(self.params.get("eval_metric", []))), None)
+
+    def freedom(self) -> Freedom:
+        return "as_is" if "base_score" in self.params else super().freedom()
+
+    def fit_standardised(self, fold: Fold) -> None:
         import xgboost
 
-        params, self.encode = self._settings(fold), Ordinal(fold.fit.x, most_levels=60)
-        types = ["c" if name in self.encode.levels else "q" for name in self.encode.names]
-
-        def matrix(part: Part, kind: Any, **options: Any) -> Any:
-            return kind(
-                self.encode(part.x),
-                part.y,
-                weight=part.weight,
-                base_margin=part.offset,
-                feature_types=types,
-                enable_categorical=True,
-                nthread=fold.threads,
-                **options,
-            )
-
-        train = matrix(fold.fit, xgboost.QuantileDMatrix, max_bin=params["max_bin"])
-        stop = [] if fold.stop is None else [matrix(fold.stop, xgboost.DMatrix)]
+        params = self._settings(fold)
+        self.is_linear = params.get("booster") == "gblinear"
+        self.missing = float(params.pop("missing", np.nan))
+        train, *stop = self._matrices(fold, params)
         self.booster = booster = xgboost.Booster(params, [train, *stop])
         if fold.device == "cuda":
             _require_gpu(booster)
-        numbers = iter(range(10**9))
-
-        def loss() -> float:
-            name, value = booster.eval(stop[0], "stop").split("\tstop-")[-1].rsplit(":", 1)
-            return -float(value) if name.startswith(RISING_METRICS) else float(value)
-
+        numbers = count()
         self.curve = train_rounds(
-            fold, self.params, lambda: booster.update(train, next(numbers)), loss
+            fold,
+            self.params,
+            lambda: booster.update(train, next(numbers)),
+            lambda: self._loss(*stop),
+            self.least_gain(fold),
         )
         booster.set_param({"device": "cpu"})  # So that the saved model opens on any machine.
 
     def _settings(self, fold: Fold) -> dict[str, Any]:
-        objective, curve = OBJECTIVES[
-            fold.target.kind if fold.target.has_probabilities else fold.loss
-        ]
-        settings = {
-            "objective": objective,
-            "eval_metric": curve,
-            "tree_method": "hist",
+        if len(as_list(self.params.get("quantile_alpha"))) > 1:
+            raise UserError("several quantiles need a model each.")
+        objective = self.objective(fold)
+        settings: dict[str, Any] = self.passed_on(fold) | {
+            "objective": names.SAME_MODEL.get(objective, objective),
             "device": fold.device,
             "seed": fold.seed,
             "nthread": fold.threads,
             "verbosity": 0,
         }
-        if fold.target.kind == "multiclass":
-            settings["num_class"] = fold.target.width
+        if settings.get("booster") == "gblinear":
+            settings["nthread"] = 1  # Its threads race each other.
+        elif settings.get("tree_method", "auto") in ("auto", "gpu_hist"):
+            settings["tree_method"] = "hist"
+        if metric := self.metric():
+            settings["eval_metric"] = metric
+        if self.family(objective) in PER_CLASS:
+            settings["num_class"] = len(fold.target.classes)
         if fold.fit.offset is not None:
             settings["base_score"] = 0.5  # Neutral: the loop adds the offset to our predictions.
-        own = library_params(self.params)
-        return settings | {ALIASES.get(name, name): value for name, value in own.items()}
+        if "monotone_constraints" in settings:
+            settings["monotone_constraints"] = tuple(settings["monotone_constraints"])
+        if "interaction_constraints" in settings:
+            settings["interaction_constraints"] = json.dumps(settings["interaction_constraints"])
+        return settings
 
-    def predict(self, x: pd.DataFrame) -> Array:
+    def _matrices(self, fold: Fold, params: dict[str, Any]) -> list[Any]:
+        """The fit rows, and the stopping rows if there are any."""
+        import xgboost
+
+        x = fold.fit.x
+        self.encode: Encoder = Filled(x) if self.is_linear else Ordinal(x, most_levels=60)
+        self.names = list(x)
+        options: dict[str, Any] = {"missing": self.missing, "nthread": fold.threads}
+        method = None if self.is_linear or "updater" in params else params["tree_method"]
+        # The other ways to train take a category's codes for numbers.
+        if method in ("hist", "approx") and params.get("multi_strategy") != "multi_output_tree":
+            options["feature_types"] = ["c" if is_category(x[name]) else "q" for name in x]
+
+        def matrix(part: Part, kind: Any, **more: Any) -> Any:
+            start = margins_for(part, params.get("num_class", 1))
+            labels = {"label": part.y, "weight": part.weight, "base_margin": start}
+            return kind(self.encode(part.x), enable_categorical=True, **labels, **options, **more)
+
+        if method == "hist":
+            train = matrix(fold.fit, xgboost.QuantileDMatrix, max_bin=params["max_bin"])
+        else:
+            train = matrix(fold.fit, xgboost.DMatrix)
+        train.set_info(feature_weights=params.pop("feature_weights", None))
+        return [train] if fold.stop is None else [train, matrix(fold.stop, xgboost.DMatrix)]
+
+    def _loss(self, stop: Any) -> float:
+        name, value = self.booster.eval(stop, "stop").split("\tstop-")[-1].rsplit(":", 1)
+        is_rising = name.partition("@")[0].rstrip("-") in names.RISING_METRICS
+        return -float(value) if is_rising else float(value)
+
+    def predict_standardised(self, x: pd.DataFrame) -> Array:
+        import xgboost
+
         self.booster.set_param({"nthread": self.threads})
         matrix = np.ascontiguousarray(self.encode(x))
+        if self.is_linear:
+            return np.asarray(self.booster.predict(xgboost.DMatrix(matrix, missing=self.missing)))
+        rounds = (0, self.rounds or 0)
         return np.asarray(
-            self.booster.inplace_predict(matrix, iteration_range=(0, self.rounds or 0))
+            self.booster.inplace_predict(matrix, iteration_range=rounds, missing=self.missing)
         )
 
     def importance(self) -> dict[str, float]:
-        gains = self.booster.get_score(importance_type="total_gain")
-        return {self.encode.names[int(key[1:])]: float(np.sum(gain)) for key, gain in gains.items()}
-
-    def parameter_names(self) -> Sequence[str]:
-        import xgboost
-
-        names = [*xgboost.XGBRegressor().get_params(), *ALIASES, *OBJECTIVE_PARAMETERS, "seed"]
-        return [name for name in names if name not in WRAPPER_ONLY]
+        gains = {} if self.is_linear else self.booster.get_score(importance_type="total_gain")
+        return {self.names[int(key[1:])]: float(np.sum(gain)) for key, gain in gains.items()}
 
 
 def _require_gpu(booster: Any) -> None:

@@ -35,7 +35,7 @@ def search_space(learner: Learner, changes: Mapping[str, Any], where: str) -> Sp
     """A change of null takes a parameter out of the search."""
     learner.check(dict.fromkeys(changes), "cpu", where)
     space: Space = {}
-    for name, given in {**learner.space, **changes}.items():
+    for name, given in {**learner.space, **learner.named(changes)}.items():
         if isinstance(given, list) and given:
             space[name] = given
         elif given is not None:

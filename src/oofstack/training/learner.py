@@ -1,7 +1,7 @@
 """The contract between the fold loop and a learner."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -12,30 +12,38 @@ from oofstack.common.errors import require_choice
 from oofstack.problem.folds import Structure
 from oofstack.problem.metrics import Loss
 from oofstack.problem.task import Target
+from oofstack.settings.sections import Kind
 from oofstack.training.component import Component
 
 
 @dataclass(frozen=True)
 class Part:
-    """Rows that a learner may look at. Columns of `x` are numbers or pandas categories."""
+    """Rows that a learner may look at."""
 
     x: pd.DataFrame
+    """(rows, columns): numbers, with NaN for blanks, and pandas categories."""
     y: Array
+    """(rows,): class codes from 0, or values on the scale that models train on."""
     weight: Array | None = None
+    """(rows,), or None where all rows count alike."""
     offset: Array | None = None
     """Margins to start from, (rows, width). The loop adds them to the learner's predictions."""
 
     def take(self, rows: Array) -> "Part":
-        weight, offset = (None if a is None else a[rows] for a in (self.weight, self.offset))
+        """The rows at these positions."""
+        weight = None if self.weight is None else self.weight[rows]
+        offset = None if self.offset is None else self.offset[rows]
         return Part(self.x.iloc[rows], self.y[rows], weight, offset)
 
 
 @dataclass(frozen=True)
 class Fold:
-    """All that a learner is told."""
+    """All that a learner is told about one fit."""
 
     target: Target
+    """Its `kind`, its `classes` in the order of their codes, and the predictions' `width`."""
     fit: Part
+    """The rows to learn from."""
     stop: Part | None = None
     """Rows to record a validation curve on, for a learner that sets `stops_early`."""
     rounds: int | None = None
@@ -45,21 +53,39 @@ class Fold:
     structure: Structure = Structure()
     """The groups and times of the fit rows, for inner splits."""
     seed: int = 0
+    """Another for each fold, and for each of the entry's `seeds`."""
     repeat: int = 0
     """Which of the entry's `seeds` this is, from 0."""
     threads: int = 1
     device: str = "cpu"
     inputs: Mapping[str, float] = field(default_factory=dict)
     """For a meta-model, its inputs with their hand weights. Their columns come first in `x`."""
+    data_columns: Sequence[str] = ()
+    """The train file's columns in order, without the id, the targets and those withheld.
+
+    A parameter that numbers columns means these. If there are none, it means those of `x`.
+    """
+
+    def seed_from(self, given: int | None) -> int:
+        """A user's seed is the first of the entry's `seeds`. Without one, the fold's own."""
+        return self.seed if given is None else given + self.repeat
+
+    def with_parts(self, change: Callable[[Part], Part]) -> "Fold":
+        """A copy with the same change made to the fit rows and the stopping rows."""
+        return replace(self, fit=change(self.fit), stop=self.stop and change(self.stop))
 
 
 class Learner(Component):
-    """Base class of every learner. Only `fit` and `predict` need writing."""
+    """Base class of every learner. Only `fit` and `predict` need writing.
+
+    The loop makes one for each fold and seed, fits it, and pickles it.
+    """
 
     defaults: ClassVar[dict[str, Any]] = {}
-    space: ClassVar[dict[str, Any]] = {}
+    """Parameters, where the entry's `params` do not give them."""
+    space: dict[str, Any] = {}
     """What tuning searches: `{low, high, log}` or a list of choices, by parameter."""
-    stops_early: ClassVar[bool] = False
+    stops_early: bool = False
     """It fills `curve` from `fold.stop`, and predicts with its first `rounds` rounds."""
     stops_on_held_out: ClassVar[bool] = False
     """A promise that `fold.stop` goes into `curve` and decides nothing but when training ends.
@@ -68,10 +94,14 @@ class Learner(Component):
     is an eighth of the fit rows.
     """
     takes_offset: ClassVar[bool] = False
+    """For classes, it can train on from `fold.fit.offset`, as `start_from` needs."""
+    blends: ClassVar[bool] = False
+    """It only weighs other models' predictions, so it cannot be a base model."""
 
     params: Mapping[str, Any] = {}
+    """The entry's `params`, over `defaults`."""
     curve: Sequence[float] = ()
-    """The loss on the stopping rows after each round."""
+    """The loss on the stopping rows after each round. Lower is better."""
     rounds: int | None = None
     """Set by the loop before `predict`. None means all of them."""
     threads: int = 1
@@ -81,30 +111,44 @@ class Learner(Component):
         self.params = self.defaults | self.named(params)
 
     def fit(self, fold: Fold) -> None:
+        """Learn `fold.fit.y`, (rows,), from `fold.fit.x`, (rows, columns), and keep the result."""
         raise NotImplementedError
 
     def predict(self, x: pd.DataFrame) -> Array:
-        """Probabilities, a column per class or the positive one's alone, or else values."""
+        """Predictions for `x`, which has the columns of `fold.fit.x`.
+
+        Values are (rows,), on the scale of `fold.fit.y`. Probabilities are (rows, classes), in the
+        order of the codes. Of two classes, the second's alone will do, as (rows,).
+        """
         raise NotImplementedError
 
     def importance(self) -> dict[str, float]:
-        """How much each column mattered, on any scale."""
+        """How much each column of `x` mattered, by name and on any scale."""
         return {}
 
     def weights(self) -> dict[str, float]:
-        """For a blender, the weight of each input."""
+        """For a blender, the weight of each of `fold.inputs`, by name."""
         return {}
 
     def named(self, params: Mapping[str, Any]) -> dict[str, Any]:
-        """The parameters under one name each, so that they can be merged with others."""
+        """`params` under one name each, so that they can be merged with others."""
         return dict(params)
 
     def check(self, params: Mapping[str, Any], device: str, where: str) -> None:
-        """Refuse, before anything trains, what this learner cannot take. `where` names the key."""
-        unusual = [name for name in params if name not in self.defaults]
+        """Raise a UserError for an entry's `params` or `device`, before any data is read.
+
+        `where` is the key in params.yaml, for the message. A value of None asks about the name.
+        """
+        unusual = [name for name in self.named(params) if name not in self.defaults]
         allowed = self.parameter_names() if unusual else None
         for name in unusual if allowed is not None else ():
             require_choice(name, [*self.defaults, *(allowed or ())], "parameter", where)
+
+    def check_task(self, kind: Kind, has_start: bool, device: str, where: str) -> None:
+        """Raise a UserError if `self.params` do not suit the task, before anything trains.
+
+        `kind` is the target's. `has_start` says whether the entry has a `start_from` step.
+        """
 
     def parameter_names(self) -> Sequence[str] | None:
         """Every parameter allowed, or None for any. Asked only about names beyond `defaults`."""
@@ -115,7 +159,8 @@ class Constant(Learner):
     """The only sensible model where the fit rows have one target value, or no column varies."""
 
     def fit(self, fold: Fold) -> None:
-        y, classes = fold.fit.y, len(fold.target.classes)
+        y = fold.fit.y
+        classes = len(fold.target.classes)
         if fold.target.has_probabilities:
             self.value = (np.bincount(y, minlength=classes) + 0.5) / (len(y) + 0.5 * classes)
         else:
