@@ -153,7 +153,7 @@ def test_catboosts_own_check_takes_a_wide_tables_entry_on_a_gpu(task):
 
 def test_catboosts_options_are_checked_for_the_entrys_device():
     check("catboost", {"bootstrap_type": "Poisson"}, "cuda")
-    with pytest.raises(UserError, match="(?i)poisson"):
+    with pytest.raises(UserError, match=r"(?i)poisson"):
         check("catboost", {"bootstrap_type": "Poisson"}, "cpu")
 
 
@@ -177,6 +177,20 @@ def test_a_searched_parameter_has_one_name():
     space = search_space(learner, {"feature_fraction": [0.5], "min_data_in_leaf": None}, "")
     assert space["colsample_bytree"] == [0.5]
     assert not space.keys() & {"feature_fraction", "min_data_in_leaf", "min_child_samples"}
+
+
+def test_a_trials_value_wins_over_the_entrys_other_spelling():
+    entry = find_learner("lightgbm", "")().named({"min_data_in_leaf": 200})
+    trial = fitted("lightgbm", fold_for("centred"), **entry | {"min_child_samples": 5})
+    direct = fitted("lightgbm", fold_for("centred"), min_data_in_leaf=5)
+    assert np.array_equal(trial.predict(X), direct.predict(X))
+
+
+def test_two_seeds_differ_under_a_given_random_state():
+    job = job_for("lightgbm", "binary", random_state=1)
+    first, second, *_ = outcome_of(replace(job, recipe=replace(job.recipe, seeds=2))).trained
+    assert np.array_equal(first.held_out, outcome_of(job).trained[0].held_out)
+    assert not np.array_equal(first.held_out, second.held_out)
 
 
 def test_between_two_spellings_lightgbm_follows_its_main_one():

@@ -37,9 +37,8 @@ class Booster(Standardised):
     as_categories: AsCategories | None = None
 
     def __init__(self, **params: Any) -> None:
-        self.given = given = self.named(
-            {name: value for name, value in params.items() if value is not None}
-        )
+        given = self.named({name: value for name, value in params.items() if value is not None})
+        self.given = given
         unsuited = self.unsuited_defaults(given)
         defaults = {name: value for name, value in self.defaults.items() if name not in unsuited}
         self.space = {name: values for name, values in self.space.items() if name not in unsuited}

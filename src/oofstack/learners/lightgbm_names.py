@@ -61,7 +61,8 @@ VOCABULARY = Vocabulary(
     refused=dict.fromkeys(
         ("ignore_column", "forcedsplits_filename", "forcedbins_filename"),
         "It counts columns, and feature steps move them.",
-    ),
+    )
+    | dict.fromkeys(("machines", "machine_list_filename"), "For a cluster, set `run.scheduler`."),
     per_column={
         "monotone_constraints": 0,
         "feature_contri": 1,
