@@ -160,7 +160,7 @@ def test_what_is_ambiguous_is_asked_about(tmp_path, content, flag, setting, expe
     [
         ("t.csv", "", "is empty"),
         ("t.csv", "a,b\n", "no rows"),
-        ("t.csv", 'a,b\n1,x\n2,"y\n3,z\n', "line 3: a quotation mark is never closed"),
+        ("t.csv", 'a,b\n1,x\n2,"y\n3,z,w\n', "line 3: a quotation mark is never closed"),
         ("t.csv", "a,a\n1,2\n", "'a' more than once"),
         ("t.csv", "a,b\n1,2\n3,4\n5,6,7\n8,9\n", "line 4: 3 cells"),
         ("t.csv", b"\x00\x01\x02\x03" * 9, "not text"),

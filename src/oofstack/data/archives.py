@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -11,14 +12,24 @@ from pathlib import Path, PurePosixPath
 from oofstack.common.errors import UserError
 from oofstack.data.limits import check_unpacked
 
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".tab", ".parquet", ".pq")
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+TABLE_SUFFIXES = (
+    *(".csv", ".tsv", ".txt", ".tab", ".parquet", ".pq", ".feather", ".ftr", ".arrow"),
+    *WORKBOOK_SUFFIXES,
+    *JSON_SUFFIXES,
+)
+# Kaggle's token, under any name that a browser gives it, and its client's own files.
+NO_TABLE = re.compile(r"kaggle.*\.json|.*-metadata\.json", re.IGNORECASE)
 PACKED_SUFFIXES = (".gz", ".zip")
 
 
 def is_table(name: str) -> bool:
     path = PurePosixPath(name)
     is_clutter = any(part.startswith((".", "__MACOSX", "~$")) for part in path.parts)
-    return not is_clutter and path.suffix.lower() in TABLE_SUFFIXES + PACKED_SUFFIXES
+    if is_clutter or NO_TABLE.fullmatch(path.name):
+        return False
+    return path.suffix.lower() in TABLE_SUFFIXES + PACKED_SUFFIXES
 
 
 @contextmanager
@@ -45,23 +56,29 @@ def unpack(path: Path, folder: Path) -> None:
         archive.extractall(folder, tables_in(path))
 
 
-def read_bytes(path: Path) -> bytes:
-    """A file's content, unpacked if it is packed."""
+def read_bytes(path: Path) -> tuple[str, bytes]:
+    """A file's name and content, unpacked if it is packed."""
     with _undamaged(path):
         if path.suffix.lower() == ".zip":
             names = tables_in(path)
             if len(names) != 1:
                 raise UserError(f"{path.name} holds {len(names)} tables, not one. Unpack it.")
             with zipfile.ZipFile(path) as archive:
-                return archive.read(names[0])
+                return names[0], archive.read(names[0])
         if path.suffix.lower() != ".gz":
-            return path.read_bytes()
+            return path.name, path.read_bytes()
         content = bytearray()
         with gzip.open(path) as file:
             while piece := file.read(2**24):
                 content += piece
                 check_unpacked(path.name, path.stat().st_size, len(content))
-        return bytes(content)
+        return path.stem, bytes(content)
+
+
+def _may_be_about_data(file: Path) -> bool:
+    """Descriptions and settings come in these formats too."""
+    is_document = file.suffix.lower() in WORKBOOK_SUFFIXES + JSON_SUFFIXES
+    return is_document and "train" not in file.name.lower()
 
 
 def gather_tables(data: Path, scratch: Path, depth: int = 0) -> tuple[Path, list[str]]:
@@ -77,10 +94,11 @@ def gather_tables(data: Path, scratch: Path, depth: int = 0) -> tuple[Path, list
     files = [file for file in sorted(data.rglob("*")) if file.is_file()]
     files = [file for file in files if is_table(file.relative_to(data).as_posix())]
     bundles = [f for f in files if f.suffix.lower() == ".zip" and len(tables_in(f)) > 1]
-    if len(files) == len(bundles) == 1 and depth < 2:
+    loose = [file for file in files if file not in bundles and not _may_be_about_data(file)]
+    if len(bundles) == 1 and not loose and depth < 2:
         return gather_tables(bundles[0], scratch / "inner", depth + 1)
     files = [file for file in files if file not in bundles]
     if not files:
-        raise UserError("--data holds no CSV, TSV or Parquet file.")
+        raise UserError("--data holds no CSV, TSV, Parquet, Feather, JSON or Excel file.")
     folder = Path(os.path.commonpath([file.parent for file in files]))
     return folder, [file.relative_to(folder).as_posix() for file in files]

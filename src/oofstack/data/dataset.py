@@ -1,7 +1,7 @@
 """A competition's files, checked and typed."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,7 @@ from oofstack.common.arrays import Array
 from oofstack.common.errors import UserError, listing, require_choice
 from oofstack.data import ids, labels
 from oofstack.data.limits import LEAST_ROWS
+from oofstack.data.notes import skipped
 from oofstack.data.reading import Table
 from oofstack.data.schema import Schema
 from oofstack.data.submission import Layout, prediction_columns, usual_shape
@@ -45,13 +46,19 @@ def build_dataset(settings: DataSettings, metric: Metric, read: Read) -> Dataset
             f"{listing(settings.target)}. At least {LEAST_ROWS} are needed."
         )
     schema = Schema(dict(settings.types), settings.decimal, settings.dayfirst)
-    if left_out := len(whole.cells) - len(train.cells):
-        schema.notes.append(f"{left_out:,} unlabelled rows of {train.name} are left out")
+    sample = read_sample(settings, read, whole, test)
+    if settings.id is None and (sample is None or len(sample.cells) > len(test.cells)):
+        test = test.with_empty_rows()
+    schema.notes += [*whole.notes, *test.notes, *(sample.notes if sample else ())]
+    if len(left_out := whole.cells.index.difference(train.cells.index)):
+        schema.notes.append(
+            f"{len(left_out):,} unlabelled rows of {train.name} are left out, "
+            f"such as row {left_out[0] + 1}"
+        )
     targets = [
         labels.describe_target(train, name, metric, settings.task, settings.classes, schema)
         for name in settings.target
     ]
-    sample = read(settings.sample) if settings.sample else None
     tasks = [Task(labels.spelt_as_in(sample, target), metric) for target in targets]
     layout, keys = _layout(settings, tasks, test, sample)
 
@@ -62,16 +69,36 @@ def build_dataset(settings: DataSettings, metric: Metric, read: Read) -> Dataset
     shared = [name for name in carried if test.has_values(name)]
     if not set(shared) - {settings.id}:
         raise UserError(f"{train.name} and {test.name} have no column in common to learn from.")
-    frames = schema.settle([train.only(carried), test.only(shared)])
+    if settings.id and _has_words([train, test], settings.id):
+        schema.types.setdefault(settings.id, "text")
+    frames = schema.settle(
+        [train.only(carried), test.only(shared)],
+        hidden=[*settings.withhold, settings.id or ""],
+        taken=[*whole.cells, *test.cells],
+    )
     ys = [labels.encode(train, target, schema) for target in targets]
     return Dataset(frames[0], frames[1], tasks, ys, train_ids, test_ids, schema, layout, keys)
 
 
 def read_train_and_test(settings: DataSettings, read: Read) -> tuple[Table, Table]:
-    train = read(settings.train)
+    test = read(settings.test)
+    train = read(settings.train).headed_like(list(test.cells))
     if settings.labels:
         train = _with_labels(train, read(settings.labels).renamed_like(train))
-    return train, read(settings.test).renamed_like(train)
+    return train, test.renamed_like(train)
+
+
+def read_sample(settings: DataSettings, read: Read, train: Table, test: Table) -> Table | None:
+    if settings.sample is None:
+        return None
+    return read(settings.sample).headed_like([*train.cells, *test.cells])
+
+
+def _has_words(tables: Sequence[Table], name: str) -> bool:
+    """Whether some ids are whole numbers and some are not. As numbers, the others would be lost."""
+    cells = pd.concat([table.text(name) for table in tables if name in table.cells])
+    whole = cells.str.isdecimal()
+    return bool(whole.any() and cells[~whole].str.contains("[a-zA-Z]").any())
 
 
 def _with_labels(train: Table, answers: Table) -> Table:
@@ -80,7 +107,12 @@ def _with_labels(train: Table, answers: Table) -> Table:
     ids.require_unique(answers, key)
     added = answers.cells.drop(columns=[name for name in answers.cells if name in train.cells])
     joined = added.set_axis(answers.text(key)).reindex(train.text(key)).set_axis(train.cells.index)
-    return Table(train.name, pd.concat([train.cells, joined], axis=1), train.separator)
+    unused = answers.text(key)[~answers.text(key).isin(train.text(key))]
+    notes = [*train.notes, *answers.notes]
+    if len(unused):
+        notes += skipped(answers.name, len(unused), "row", unused.iloc[0])
+        notes[-1] += f", which {train.name} lacks"
+    return replace(train, cells=pd.concat([train.cells, joined], axis=1), notes=notes, units=())
 
 
 def _check_names(settings: DataSettings, train: Table, test: Table) -> None:

@@ -9,7 +9,9 @@ import pandas as pd
 from oofstack.common.arrays import Array
 from oofstack.common.errors import UserError, listing, require_choice
 from oofstack.data import numbers
+from oofstack.data.levels import without_point_zero
 from oofstack.data.limits import MOST_CLASSES
+from oofstack.data.notes import Remark, summary
 from oofstack.data.reading import Table
 from oofstack.data.schema import Schema
 from oofstack.problem.metrics import Metric
@@ -18,15 +20,8 @@ from oofstack.settings.sections import Kind
 
 
 def identity(label: str) -> str:
-    """What `1` and `1.0`, or `True` and `TRUE`, have in common."""
-    if label.lower() in ("true", "false"):
-        return label.lower()
-    try:
-        number = float(label)
-    except ValueError:
-        return label
-    padded = label[:1] == "0" and label[1:2].isdigit()
-    return label if padded or not abs(number) < 2**53 else repr(number + 0.0)
+    """What `1` and `1.0`, or `True` and `TRUE`, have in common. `1.1` and `1.10` differ."""
+    return label.lower() if label.lower() in ("true", "false") else without_point_zero(label)
 
 
 def _number(label: str) -> float:
@@ -40,8 +35,10 @@ def is_labelled(table: Table, name: str) -> Array:
     """A blank is no label. Nor is `NA`, unless the labels are words."""
     text = table.text(name)
     missing = numbers.is_missing(text)
+    if not missing.any():
+        return np.ones(len(text), bool)
     others = text[~missing].iloc[:1000]
-    are_numbers = len(others) and any(numbers.to_numbers(others, m).notna().all() for m in ".,")
+    are_numbers = numbers.looks_like_numbers(others).mean() >= 1 - numbers.ODD_SHARE
     return np.asarray(~missing if are_numbers else text != "")
 
 
@@ -56,7 +53,7 @@ def find_classes(table: Table, name: str) -> list[str]:
     classes = list({identity(label): label for label in reversed(spellings)}.values())
     if np.isnan([_number(label) for label in classes]).any():
         return sorted(classes, key=lambda label: (label.lower(), label))
-    return sorted(classes, key=float)
+    return sorted(classes, key=lambda label: (float(label), label))
 
 
 def kind_of(table: Table, name: str, metric: Metric) -> Kind:
@@ -97,6 +94,10 @@ def describe_target(
             )
         levels = np.arange(len(classes), dtype=float)
     codes = class_codes(table, name, classes)
+    if len(respelt := np.flatnonzero(~table.text(name).isin(classes))):
+        example = f"{table.text(name).iloc[respelt[0]]!r} as {classes[codes[respelt[0]]]!r}"
+        remark = Remark(name, len(respelt), example, "read as another spelling of a class")
+        schema.notes += summary(table.name, [remark])
     shares = np.bincount(codes, minlength=len(classes)) / len(codes)
     return Target(
         name, kind, classes, shares.tolist(), levels.tolist() if kind == "ordinal" else []
@@ -115,6 +116,7 @@ def _ordered(classes: list[str], order: Sequence[str], place: str) -> list[str]:
 
 
 def _regression(table: Table, name: str, metric: Metric, schema: Schema) -> Target:
+    schema.settle_numbers(table, name)
     y = encode(table, Target(name, "regression"), schema)
     undefined = {"rmsle": y < 0, "mape": y == 0}.get(metric.name, y != y)
     if undefined.any():
@@ -159,4 +161,4 @@ def encode(table: Table, target: Target, schema: Schema) -> Array:
 
 def labelled_rows(table: Table, targets: Sequence[str]) -> Table:
     labelled = np.all([is_labelled(table, name) for name in targets], axis=0)
-    return table if labelled.all() else Table(table.name, table.cells[labelled], table.separator)
+    return table if labelled.all() else replace(table, cells=table.cells[labelled], gaps=())

@@ -1,23 +1,20 @@
-"""Each column's type, settled once for train and test, and applied to any later file."""
+"""Each column's reading, settled once for train and test, and applied to any later file."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
-from pandas.api import types
 
-from oofstack.common.arrays import sample_rows
 from oofstack.common.errors import UserError
-from oofstack.data import dates, numbers
+from oofstack.data import levels, settling
+from oofstack.data.columns import Column, Reading, read_column
+from oofstack.data.conventions import Conventions
+from oofstack.data.notes import summary, to_stderr
 from oofstack.data.reading import Table
 from oofstack.settings.sections import ColumnType
 
-EXACT_IN_FLOAT = 2**53
-MOST_STRAY_SHARE = 0.05
-MOST_STRAY_SPELLINGS = 3
-LEAST_DISTINCT = 10
+Say = Callable[[Iterable[str]], None]
 
 
 @dataclass
@@ -25,8 +22,11 @@ class Schema:
     types: dict[str, ColumnType] = field(default_factory=dict)
     decimal: str | None = None
     dayfirst: bool | None = None
-    """These two are used only where a file itself does not show which."""
+    """These three are the user's settings."""
     notes: list[str] = field(default_factory=list)
+    readings: dict[str, Reading] = field(default_factory=dict)
+    marks: dict[str, str] = field(default_factory=dict)
+    """Every decimal mark that a column had, by its file's separator."""
 
     def record(self) -> dict[str, Any]:
         """As plain values, for JSON."""
@@ -34,137 +34,133 @@ class Schema:
 
     @classmethod
     def from_record(cls, record: Mapping[str, Any]) -> "Schema":
-        return cls(**record)
+        readings = {name: Reading(**reading) for name, reading in record["readings"].items()}
+        return cls(**{**record, "readings": readings})
 
-    def settle(self, tables: Sequence[Table]) -> list[pd.DataFrame]:
-        """Type these tables' columns together, and remember the types."""
-        typed: list[dict[str, pd.Series]] = [{} for _ in tables]
-        for name in dict.fromkeys(name for table in tables for name in table.cells):
+    @property
+    def word_columns(self) -> dict[str, str]:
+        """The columns that keep the words among numbers or dates, each with its source."""
+        return {reading.words: name for name, reading in self.readings.items() if reading.words}
+
+    @property
+    def _known(self) -> Conventions:
+        return Conventions(self.decimal, self.dayfirst, self.marks)
+
+    def settle(
+        self, tables: Sequence[Table], hidden: Collection[str] = (), taken: Collection[str] = ()
+    ) -> list[pd.DataFrame]:
+        """Type these tables' columns together, and remember how.
+
+        A `hidden` column gets no column of words, which models would see. Nor does such a column
+        get one of the `taken` names.
+        """
+        names = dict.fromkeys(name for table in tables for name in table.cells)
+        used = {*names, *taken}
+        typed: list[list[Column]] = [[] for _ in tables]
+        self._remember_mark(tables[0].separator, tables[0].decimal or "")
+        for name in names:
             having = [at for at, table in enumerate(tables) if name in table.cells]
-            columns = self._settle_column(name, [tables[at] for at in having])
+            columns = self._settle([tables[at] for at in having], name, self.types.get(name))
+            if len(columns[0].words) and name not in hidden and name not in self.types:
+                words = _unused(f"{name} (words)", used)
+                used.add(words)
+                self.readings[name] = replace(self.readings[name], words=words)
             for at, column in zip(having, columns, strict=True):
-                typed[at][name] = column
-        self.decimal = self.decimal or tables[0].decimal
-        return [pd.DataFrame(columns, copy=False).reset_index(drop=True) for columns in typed]
+                typed[at].append(column)
+        frames = [self._frame(columns) for columns in typed]
+        for table, columns in zip(tables, typed, strict=True):
+            self.notes += _summary(table, columns)
+        return frames
 
-    def apply(self, table: Table, columns: Sequence[str]) -> pd.DataFrame:
-        """New rows under the settled types, with those of the columns that they have."""
-        typed = {}
-        for name in (name for name in columns if name in table.cells):
-            typed[name] = self.convert(table, name, self.types[name])
-            stray = _stray(table, name, typed[name])
-            if len(stray) > max(len(table.cells) / 2, MOST_STRAY_SPELLINGS):
-                raise _not_a(self.types[name], table, name, stray)
-        return pd.DataFrame(typed, copy=False).reset_index(drop=True)
+    def settle_numbers(self, table: Table, name: str) -> None:
+        """For a target, whose values `convert` then gives."""
+        self.notes += _summary(table, self._settle([table], name, "number"))
+
+    def apply(self, table: Table, columns: Sequence[str], say: Say = to_stderr) -> pd.DataFrame:
+        """New rows as they were read in training, with those of the columns that they have."""
+        names = [name for name in columns if name in table.cells and name in self.readings]
+        typed = [self._read(table, name, self.readings[name]) for name in names]
+        for column in typed:
+            _check_unseen(column, self.readings[column.name])
+        frame = self._frame(typed)
+        say([*table.notes, *_summary(table, typed)])
+        return frame[[name for name in columns if name in frame]]
 
     def convert(self, table: Table, name: str, kind: ColumnType) -> pd.Series:
-        column = table.cells[name]
-        if kind == "number" and types.is_numeric_dtype(column):
-            return column if column.dtype == np.int64 else column.astype(float)
-        if kind == "date" and types.is_datetime64_any_dtype(column):
-            return pd.to_datetime(column, utc=True).dt.tz_localize(None).dt.as_unit("us")
-        text = table.text(name)
-        try:
-            if kind == "number":
-                usual = "." if table.separator == "," else None
-                return numbers.to_numbers(text, table.decimal or self.decimal or usual)
-            if kind == "date":
-                return dates.to_dates(text, self.dayfirst)
-        except numbers.AmbiguousError as error:
-            key, values = (
-                ("decimal", ". or ,") if kind == "number" else ("dayfirst", "true or false")
-            )
-            raise UserError(
-                f"{table.place(name, int(np.argmax(text == str(error))))}: {str(error)!r} can be "
-                f"read in two ways. Give --{key}, or data.{key} in params.yaml: {values}"
-            ) from None
-        return text.where(text != "")
+        """One column, with a missing value for each cell that is not of the kind."""
+        stored = self.readings.get(name)
+        reading = stored if stored and stored.kind == kind else Reading(kind)
+        return self._read(table, name, reading).values
 
-    def _settle_column(self, name: str, tables: Sequence[Table]) -> list[pd.Series]:
-        declared = name in self.types
-        kind = self.types[name] if declared else _likely_type(tables, name)
-        if kind == "date" and self.dayfirst is None:
-            spellings = pd.concat([table.text(name) for table in tables]).drop_duplicates()
-            self.dayfirst = dates.day_comes_first(spellings)
-        columns = [self.convert(table, name, kind) for table in tables]
-        if kind != "text" and not self._holds(kind, name, tables, columns, declared):
-            kind, columns = "text", [self.convert(table, name, "text") for table in tables]
-        self.types[name] = kind
+    def _read(self, table: Table, name: str, reading: Reading) -> Column:
+        column = read_column(table, name, reading, self._known)
+        if column.doubt:
+            raise UserError(column.doubt)
+        return column
+
+    def _settle(self, tables: Sequence[Table], name: str, kind: ColumnType | None) -> list[Column]:
+        self.readings[name], columns = settling.settle(tables, name, kind, self._known)
+        for separator, mark in self.readings[name].decimals.items():
+            self._remember_mark(separator, mark)
         return columns
 
-    def _holds(
-        self,
-        kind: ColumnType,
-        name: str,
-        tables: Sequence[Table],
-        columns: Sequence[pd.Series],
-        declared: bool,
-    ) -> bool:
-        """A few stray words among many numbers or dates are missing values. More make it text."""
-        names = [name] * len(tables)
-        strays = list(map(_stray, tables, names, columns))
-        if all(own.empty for own in strays):
-            return declared or not any(map(_would_round, tables, names, columns))
-        stray, whole = pd.concat(strays), pd.concat(columns)
-        varied = whole.nunique() >= LEAST_DISTINCT
-        few = (
-            len(stray) <= MOST_STRAY_SHARE * len(whole) and stray.nunique() <= MOST_STRAY_SPELLINGS
-        )
-        if declared or (varied and few):
-            self.notes.append(
-                f"{name!r}: {len(stray):,} cells such as {stray.iloc[0]!r} are no {kind}, "
-                "and count as missing"
-            )
-            return True
-        for table, own in zip(tables, strays, strict=True):
-            if varied and len(own) == len(stray) > len(table.cells) / 2 and len(tables) > 1:
-                raise _not_a(kind, table, name, own)
-        return False
+    def _remember_mark(self, separator: str, mark: str) -> None:
+        self.marks[separator] = "".join(sorted({*self.marks.get(separator, ""), *mark}))
+
+    def _frame(self, columns: Sequence[Column]) -> pd.DataFrame:
+        frame = {}
+        for column in columns:
+            frame[column.name] = column.values
+            reading = self.readings[column.name]
+            if reading.words:
+                column.remark(column.words, f"with no {reading.kind}, kept in {reading.words!r}")
+                frame[reading.words] = _words(column, reading.words, reading.levels or [])
+            else:
+                column.remark(column.words, f"with no {reading.kind}, read as missing")
+        return pd.DataFrame(frame, copy=False).reset_index(drop=True)
 
 
-def _likely_type(tables: Sequence[Table], name: str) -> ColumnType:
-    """From a sample of the first file that has anything in the column."""
-    for table in tables:
-        column = table.cells[name]
-        if types.is_numeric_dtype(column):
-            return "number"
-        if types.is_datetime64_any_dtype(column):
-            return "date"
-        if column.iloc[:200].str.fullmatch(r"-?\d+(\.\d+)?").all():
-            return "number"
-        values = column[~numbers.is_missing(column)]
-        if values.empty:
-            continue
-        values = values.iloc[sample_rows(len(values), 300)]
-        if dates.looks_like_dates(values).mean() > 0.8:
-            return "date"
-        return "number" if numbers.number_share(values) > 0.8 else "text"
-    return "text"
+def _unused(name: str, used: Collection[str]) -> str:
+    return _unused(f"{name}_", used) if name in used else name
 
 
-def _stray(table: Table, name: str, typed: pd.Series) -> pd.Series:
-    """The cells that held something, and became missing."""
-    if not typed.hasnans:
-        return typed.iloc[:0].astype(str)
-    lost = table.cells[name][typed.isna()].astype(str).fillna("")
-    return lost[~numbers.is_missing(lost)]
+def _summary(table: Table, columns: Sequence[Column]) -> list[str]:
+    return summary(table.name, (remark for column in columns for remark in column.remarks))
 
 
-def _would_round(table: Table, name: str, typed: pd.Series) -> bool:
-    """Whether the column holds long integers, which are codes that a float would merge."""
-    if not types.is_numeric_dtype(typed) or not typed.abs().max() >= EXACT_IN_FLOAT:
-        return False
-    return bool(table.text(name)[typed.notna()].str.fullmatch(r"-?\d+").all())
+def _words(column: Column, name: str, known: Sequence[str]) -> pd.Series:
+    words = column.words.replace(levels.respellings(column.words.unique(), known))
+    words = words.reindex(column.values.index)
+    if name not in column.table.cells:
+        return words
+    # Rows that were typed before, such as `Workspace.test`, have their words here already.
+    given = column.table.text(name)
+    return words.fillna(given.where((given != "") & column.values.isna()))
 
 
-def _not_a(kind: ColumnType, table: Table, name: str, stray: pd.Series) -> UserError:
-    place = table.place(name, table.cells.index.get_loc(stray.index[0]))
-    return UserError(
-        f"{place}: {stray.iloc[0]!r} is no {kind}, as this column is in the other file."
-    )
+def _check_unseen(column: Column, reading: Reading) -> None:
+    if reading.kind == "text":
+        if reading.levels is not None:
+            cells = column.values.dropna()
+            column.remark(cells[~cells.isin(reading.levels)], "with a level unseen in training")
+        return
+    unseen = column.words[~column.words.isin(reading.levels or [])]
+    if settling.fill_the_file(unseen, column):
+        raise settling.not_of_kind(column, unseen, "as this column was in training")
+    if reading.words:
+        column.remark(unseen, f"with no {reading.kind}, and a word unseen in training")
 
 
-def typed_alone(table: Table, like: Schema) -> pd.DataFrame:
+def typed_alone(table: Table, like: Schema, say: Say = to_stderr) -> pd.DataFrame:
     """Another table of the competition. Columns that train has too get the same type."""
-    shared: Mapping[str, ColumnType] = {n: like.types[n] for n in table.cells if n in like.types}
-    return Schema(dict(shared), like.decimal, like.dayfirst).settle([table])[0]
+    shared = {name: like.readings[name].kind for name in table.cells if name in like.readings}
+    orders = {order for each in like.readings.values() for order in each.dayfirst.values()}
+    marks = like.marks.get(table.separator, "")
+    schema = Schema(
+        shared,
+        marks if len(marks) == 1 else like.decimal,
+        orders.pop() if len(orders) == 1 else like.dayfirst,
+    )
+    frame = schema.settle([table], taken=like.word_columns)[0]
+    say([*table.notes, *schema.notes])
+    return frame

@@ -42,6 +42,7 @@ class Layout:
 
 def check_against_sample(written: Table, sample: Table, layout: Layout) -> None:
     """A last look at the file itself, before a submission is spent on it."""
+    sample = sample.headed_like(list(written.cells))
     if list(written.cells) != list(sample.cells) or len(written.cells) != len(sample.cells):
         raise UserError(f"{written.name} has other columns or another length than {sample.name}.")
     for name in written.cells:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from oofstack.common.errors import UserError, listing, require_choice
-from oofstack.data.archives import PACKED_SUFFIXES, TABLE_SUFFIXES
+from oofstack.data.archives import JSON_SUFFIXES, PACKED_SUFFIXES, TABLE_SUFFIXES, WORKBOOK_SUFFIXES
 
 ROLES = {
     "train": {"train", "training", "trainset", "traindata"},
@@ -58,4 +58,8 @@ def locate(files: Sequence[str], role: str, given: str | None) -> str | None:
     if len({(PurePosixPath(file).parent, _stem(file)) for file in plainest}) > 1:
         raise UserError(f"the {role} file could be any of {listing(plainest)}. Give --{role}.")
     # What remains is one table in several formats.
-    return min(plainest, key=lambda file: (".csv" not in file, len(file)), default=None)
+    return min(plainest, key=_preference, default=None)
+
+
+def _preference(file: str) -> tuple[bool, bool, int]:
+    return ".csv" not in file, file.lower().endswith(WORKBOOK_SUFFIXES + JSON_SUFFIXES), len(file)

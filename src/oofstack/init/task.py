@@ -6,7 +6,7 @@ from typing import Any
 
 from oofstack.common.errors import UserError, listing
 from oofstack.data import ids, labels
-from oofstack.data.dataset import Dataset, Read, build_dataset, read_train_and_test
+from oofstack.data.dataset import Dataset, Read, build_dataset, read_sample, read_train_and_test
 from oofstack.data.limits import MOST_CLASSES
 from oofstack.data.reading import Table
 from oofstack.data.submission import class_columns
@@ -32,8 +32,9 @@ def infer_data(
         found.record(role, file, "by its name" if file else "no file is named like one")
     if answers := locate(files, "labels", given.get("labels")):
         found.record("labels", answers, "by its name; joined to train by its first column")
-    train, test = read_train_and_test(parse(DataSettings, found.values | {"target": []}), read)
-    sample = read(found.values["sample"]) if found.values["sample"] else None
+    located = parse(DataSettings, found.values | {"target": []})
+    train, test = read_train_and_test(located, read)
+    sample = read_sample(located, read, train, test)
 
     asked = [] if sample is None else [name for name in sample.cells if not test.has_values(name)]
     train_only = [n for n in train.cells if train.has_values(n) and not test.has_values(n)]

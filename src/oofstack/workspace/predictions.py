@@ -6,9 +6,9 @@ from pathlib import Path
 import pandas as pd
 
 from oofstack.common.arrays import Array
-from oofstack.common.errors import UserError, blaming, listing
+from oofstack.common.errors import UserError, blaming
 from oofstack.common.files import read_pickle
-from oofstack.data.dataset import copied_columns
+from oofstack.data.new_rows import read_new_rows
 from oofstack.data.reading import Table
 from oofstack.ensemble.fitted import FittedModel
 from oofstack.problem.pair import read_manifest
@@ -25,10 +25,7 @@ def predict(store: Store, table: Table, model: str | None = None) -> pd.DataFram
     finish = finish_of(store, model)
     features = FeatureSets(store, Spec.read(store.paths.stack / "spec.yaml").settings)
     test = store.frame("test").iloc[:0]
-    table = table.renamed_like(Table("", test))
-    if absent := [name for name in test if name not in table.cells and name not in features.hidden]:
-        raise UserError(f"{table.name} lacks the columns {listing(absent)}.")
-    rows = pd.concat([test, store.schema.apply(table, list(test))], ignore_index=True)
+    rows, keys = read_new_rows(table, store.schema, store.layout, test, features.hidden)
     frame_of = cache(lambda name: features.apply(name, rows))
 
     @cache
@@ -40,7 +37,7 @@ def predict(store: Store, table: Table, model: str | None = None) -> pd.DataFram
             return fitted.predict(frames, inputs, machine.cores())
 
     decided = finish.decide(finish.post.apply(predictions_of(finish.model), rows))
-    return store.layout.fill(copied_columns(store.layout, table), store.tasks, decided)
+    return store.layout.fill(keys, store.tasks, decided)
 
 
 def _fitted(store: Store, name: str) -> FittedModel:
