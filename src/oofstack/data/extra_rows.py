@@ -78,7 +78,7 @@ def _is_like_the_rest(column: pd.Series) -> bool:
         return True
     head = column.iloc[:200]
     shapes = head.str.replace(r"\d+", "9", regex=True).str.replace(r"[a-zA-Z]+", "a", regex=True)
-    return bool(head.nunique() > len(head) / 2 and (shapes == shapes.iloc[0]).sum() > 1)
+    return bool(head.nunique() > len(head) / 2 and (shapes[1:] == shapes.iloc[0]).mean() > 0.2)
 
 
 def _ends_with_total(cells: pd.DataFrame) -> bool:

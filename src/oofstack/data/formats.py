@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from oofstack.common.errors import UserError
 from oofstack.data import notes
 from oofstack.data.limits import check_columns, check_unpacked
+from oofstack.data.numbers import EXACT_IN_FLOAT
 
 BYTES_PER_VALUE = 8
 
@@ -29,7 +30,7 @@ def read_parquet(name: str, content: bytes, packed: int) -> pd.DataFrame:
     file = pq.ParquetFile(pa.BufferReader(content), read_dictionary=list(paths))
     table = file.read()
     check_unpacked(name, packed, sum(_size(c) for column in table.columns for c in column.chunks))
-    return table.to_pandas(integer_object_nulls=True)
+    return _to_frame(table)
 
 
 def read_feather(name: str, content: bytes, packed: int) -> pd.DataFrame:
@@ -40,7 +41,14 @@ def read_feather(name: str, content: bytes, packed: int) -> pd.DataFrame:
         batches.append(file.get_batch(at))
         size += sum(map(_size, batches[-1].columns))
         check_unpacked(name, packed, size)
-    return pa.Table.from_batches(batches, file.schema).to_pandas(integer_object_nulls=True)
+    return _to_frame(pa.Table.from_batches(batches, file.schema))
+
+
+def _to_frame(table: pa.Table) -> pd.DataFrame:
+    """A blank turns integers into floats, which must not round long codes."""
+    gappy = (c for c in table.columns if pa.types.is_integer(c.type) and c.null_count)
+    ends = (end or 0 for column in gappy for end in pc.min_max(column).as_py().values())
+    return table.to_pandas(integer_object_nulls=any(abs(end) >= EXACT_IN_FLOAT for end in ends))
 
 
 def _size(cells: pa.Array) -> int:

@@ -11,7 +11,6 @@ from oofstack.data.columns import Column
 from oofstack.data.reading import Table
 from oofstack.settings.sections import ColumnType
 
-EXACT_IN_FLOAT = 2**53
 LEAST_DISTINCT = 10
 MAY_BE_A_VALUE = "(?i)[0-9\uff10-\uff19]|true|false|inf"
 FEW_WORDS = 5
@@ -75,9 +74,9 @@ def codes_among(column: Column) -> pd.Series:
     if column.reading.kind != "number":
         return column.words.iloc[:0]
     values, text = column.values, column.table.cells[column.name]
-    if max(values.max(), -values.min()) >= EXACT_IN_FLOAT:
+    if max(values.max(), -values.min()) >= numbers.EXACT_IN_FLOAT:
         cells = column.table.text(column.name)[values.notna()]
-        long = cells[values.dropna().abs() >= EXACT_IN_FLOAT]
+        long = cells[values.dropna().abs() >= numbers.EXACT_IN_FLOAT]
         if cells.str.fullmatch(r"-?\d+").all() and not _is_odd_cell(len(long), len(cells)):
             return long
     if types.is_numeric_dtype(text):

@@ -23,6 +23,7 @@ PLAIN = r"(?i)[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|true|false|[-+]?inf(?:inity
 TWO_WAYS = r"[-+]?[1-9]\d{0,2}[.,]\d{3}"
 OTHER_MARK = {".": ",", ",": "."}
 ODD_SHARE = 0.05
+EXACT_IN_FLOAT = 2**53
 HEAD = 200
 
 
@@ -98,13 +99,19 @@ class Numerals:
         return self._spellings.cell[bare.str.fullmatch(TWO_WAYS.replace(".,", holding))]
 
     def shows(self, mark: str, least: int = 2) -> bool:
-        """More than odd cells must show it, and most cells if it would make thousands."""
-        showing = self._count(self.only_under(mark))
-        if showing < min(least, len(self.text)):
+        """Whether more than odd cells show this decimal mark.
+
+        To make thousands of 1.234, a few cells such as 1.234,5 will do, but 4,5 needs a majority.
+        """
+        showing = self.only_under(mark)
+        if self._count(showing) < min(least, len(self.text)):
             return False
-        fractions = self._count(self.doubtful(mark))
-        thousands = self._count(self.doubtful(OTHER_MARK[mark]))
-        return showing > max(ODD_SHARE * fractions, thousands)
+        other = OTHER_MARK[mark]
+        grouped = self._count(showing[showing.str.contains(other, regex=False)])
+        thousands = self._count(self.doubtful(other))
+        if self._count(showing) <= thousands and grouped <= max(1, ODD_SHARE * thousands):
+            return False
+        return self._count(showing) > ODD_SHARE * self._count(self.doubtful(mark))
 
     def _count(self, spellings: pd.Series) -> int:
         return int(np.bincount(self._factors[0])[spellings.index].sum())
