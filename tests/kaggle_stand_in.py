@@ -17,6 +17,8 @@ class StandIn(ThreadingHTTPServer):
         self.outcome = {"status": "COMPLETE", "publicScore": "0.91234"}
         self.allowed, self.fault, self.archive = 5, None, b""
         self.submissions, self.uploads, self.closing = [], [], threading.Event()
+        self.refusals = {}
+        """By method: the status and the body with which it is answered."""
         others = {
             n: v for n, v in os.environ.items() if "proxy" not in n.lower() and "KAGGLE" not in n
         }
@@ -57,6 +59,7 @@ class StandIn(ThreadingHTTPServer):
                 "nextPageToken": str(at + 2) if self.submissions[at + 2 :] else "",
             }
         return {
+            "IntrospectToken": {"active": False},
             "GetCompetition": self.competition,
             "GetSubmissionLimits": {"numToday": 5 - self.allowed, "numAllowedNow": self.allowed},
             "StartSubmissionUpload": {"token": "blob", "createUrl": "http://localhost/upload"},
@@ -69,6 +72,9 @@ class Handler(BaseHTTPRequestHandler):
         method, request = self.path.rpartition("/")[2], json.loads(self.body() or "{}")
         if self.server.fault == "echo the key":
             self.reply(401, json.dumps({"code": 401, "message": f"bad key {KEY}"}).encode())
+        elif method in self.server.refusals:
+            status, body = self.server.refusals[method]
+            self.reply(status, json.dumps(body).encode())
         elif method == "DownloadDataFiles":
             self.reply(302, Location="http://localhost/files/archive.zip")
         else:

@@ -3,10 +3,16 @@
 import os
 import socket
 import subprocess
+import time
+from types import SimpleNamespace
 
 import distributed
 import pytest
 from support import TREES, Project, refusal, table
+
+from oofstack.training.job import Unit
+from oofstack.workers import cluster as dask_workers
+from oofstack.workers.pool import WorkerLostError
 
 pytestmark = pytest.mark.slow
 
@@ -86,6 +92,33 @@ def test_the_cluster_gives_the_local_predictions_and_runs_a_study(tmp_path, clus
     (notes / "die").touch()
     assert trains_alike_on_the_cluster("mine")  # With the edited helper, and a worker killed.
     assert not (notes / "die").exists()
+
+
+JOBS = [SimpleNamespace(recipe=SimpleNamespace(name="mine"))]
+ONE_UNIT = {Unit(0, 0, 0): ()}
+
+
+def test_the_last_fold_moves_on_when_its_worker_dies_late(cluster):
+    address, notes = cluster
+
+    def die_late_once(jobs, unit, threads):
+        if not (notes / "died").exists():
+            (notes / "died").touch()
+            time.sleep(5)  # Dask's memory manager drops idle workers' copies every two seconds.
+            os._exit(9)
+        return jobs[0].recipe.name
+
+    with dask_workers.dask_cluster(JOBS, address, {}) as workers:
+        assert dict(workers.as_finished(die_late_once, ONE_UNIT)) == {Unit(0, 0, 0): "mine"}
+
+
+def test_a_cluster_that_loses_every_worker_is_reported(cluster, monkeypatch):
+    monkeypatch.setattr(dask_workers, "RESTART_SECONDS", 2)
+    with (
+        pytest.raises(WorkerLostError, match="lost its workers"),
+        dask_workers.dask_cluster(JOBS, cluster[0], {}) as workers,
+    ):
+        list(workers.as_finished(lambda *_: os._exit(9), ONE_UNIT))
 
 
 def test_an_unreachable_scheduler_is_reported(tmp_path):

@@ -145,20 +145,21 @@ def test_a_failing_model_does_not_stop_the_others_and_is_named_last(project):
     assert len(project.pair("late")[0]) == 200
 
 
-@pytest.mark.parametrize("command", [("dvc", "repro"), ("make", "run")])
-def test_lock_files_cut_short_are_rebuilt_without_training(project, command):
+def test_what_a_kill_leaves_is_mended_without_training(project):
     lock = (project.root / "dvc.lock").read_text()
-    for length in (0, lock.rindex("path:") + 2):
-        project.write(".dvc/tmp/rwlock", "").write("dvc.lock", lock[:length])
-        output = project.sh(*command)
-        assert "dvc.lock is damaged" in output
-        assert "Running stage 'oof@" not in output
+    project.write(".dvc/tmp/rwlock", "").write("dvc.lock", lock[: lock.rindex("path:") + 2])
+    for entry in project.root.glob(".dvc/cache/runs/*/*/*"):
+        if "stage folds" in entry.read_text():
+            entry.unlink()
+    output = project.sh("make", "run")
+    assert "dvc.lock is damaged" in output
+    assert "Running stage 'oof@" not in output
+    assert (project.root / "dvc.lock").read_text().count("cmd:") == lock.count("cmd:")
 
 
-def test_another_pipelines_lock_file_is_left_alone(project):
-    project.write("dvc.yaml", "stages: {greet: {cmd: echo hello}}").write("dvc.lock", "cut")
-    project.sh("dvc", "repro", fails=True)
-    assert (project.root / "dvc.lock").read_text() == "cut"
+def test_the_check_is_never_taken_from_the_run_cache(project):
+    (project.root / "dvc.lock").unlink()
+    assert "Running stage 'check'" in project.sh("dvc", "repro", "check")
 
 
 def test_an_edit_during_a_run_leaves_no_stale_pair(project):
@@ -180,16 +181,54 @@ def test_dvcs_other_commands(project, tmp_path):
     assert "index.html" in project.sh("dvc", "plots", "show")
     project.sh("git", "add", ".")
     project.sh("git", "commit", "-m", "first run")
-    project.sh("dvc", "remote", "add", "--local", "-d", "folder", tmp_path / "remote")
-    project.sh("dvc", "push")
-    before = project.csv()
-    for folder in ("models/oof", ".dvc/cache"):
-        shutil.rmtree(project.root / folder)
-    (project.root / "reports/submission.csv").unlink()
-    project.sh("dvc", "pull")
-    assert project.csv().equals(before)
-    assert project.repro() == set()
     output = project.sh("dvc", "exp", "run", "-S", "models.on_a.params.rounds=3")
     assert "Running stage 'oof@on_a'" in output
     assert "Running stage 'oof@wide'" not in output
     assert "models.on_a" in project.sh("dvc", "metrics", "diff")
+    experiment = project.sh("git", "for-each-ref", "--format=%(objectname)", "refs/exps").split()[0]
+    files = project.sh("git", "ls-tree", "-r", "--name-only", experiment, "data").split()
+    assert files == ["data/.gitignore", "data/external/.gitkeep"]
+
+
+def commit(project):
+    project.sh("git", "add", "-A")
+    project.sh("git", "commit", "-m", "a run")
+
+
+@pytest.mark.slow
+def test_a_push_holds_no_table_and_a_clone_trains_nothing(project, tmp_path):
+    project.sh("dvc", "remote", "add", "-d", "folder", tmp_path / "remote")
+    commit(project)
+    project.sh("dvc", "push", "--all-commits", "--run-cache")
+    pushed = {file.read_bytes() for file in (tmp_path / "remote").rglob("*") if file.is_file()}
+    private = [*project.root.glob("data/*/**/*.*"), project.root / "reports/index.html"]
+    tables = [file for file in private if file.suffix in (".csv", ".arrow", ".html")]
+    assert {file.parts[-2] for file in tables} >= {"raw", "prepared", "folds", "base"}
+    assert not [file for file in tables if file.read_bytes() in pushed]
+
+    project.sh("git", "clone", ".", tmp_path / "clone")
+    clone = Project(tmp_path / "clone")
+    shutil.copytree(project.root / "data/raw", clone.root / "data/raw")
+    clone.sh("dvc", "pull")
+    assert clone.csv().equals(project.csv())
+    assert clone.repro() == set()
+    assert clone.csv().equals(project.csv())
+
+
+@pytest.mark.slow
+def test_going_back_restores_an_outside_pair(project):
+    def bring(shrink):
+        for name, part in zip(("oof", "test"), project.pair("wide"), strict=True):
+            shrunk = part.assign(y=0.5 + shrink * (part.y - 0.5))
+            project.write(f"data/external/ana/{name}.csv", shrunk.to_csv(index=False))
+        project.repro("submission")
+        commit(project)
+        return project.pair("ana")[1], project.csv()
+
+    project.merge(models={"ana": {"pair": "data/external/ana"}})
+    old_pair, old_submission = bring(0.9)
+    assert not bring(0.5)[0].equals(old_pair)
+    project.sh("git", "checkout", "HEAD~")
+    assert project.repro("submission") == set()
+    assert project.pair("ana")[1].equals(old_pair)
+    assert project.csv().equals(old_submission)

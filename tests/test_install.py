@@ -46,9 +46,10 @@ def test_init_and_repro_in_a_path_with_spaces(tmp_path, source):
     write_files(tmp_path / "my data", table())
     here.sh("oofstack", "init", "my work", "--data", "my data", "--metric", "auc", env=active)
     project = Project(tmp_path / "my work")
-    project.write("dvc.lock", "")  # As a kill can leave it. The installed .pth file mends it.
     project.sh("dvc", "repro", env=active)
     assert project.score > 0.95
     assert len(project.csv()) == 100
+    project.write("dvc.lock", "")  # As a kill can leave it.
     assert "CV auc" in project.sh("make", "run", env=os.environ | {"PATH": plain})
+    assert not list(scripts.parent.glob("lib/*/site-packages/oofstack*.pth"))
     shutil.rmtree(scripts.parent)

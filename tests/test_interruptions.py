@@ -39,7 +39,7 @@ def started(folder):
     return project.set(models=MODELS, folds={"n": 5}, run={"workers": 2})
 
 
-def interrupted(project, cue, delay, how, command=("dvc", "repro"), send=os.killpg):
+def interrupted(project, cue, delay, how, command=("oofstack", "run"), send=os.killpg):
     """Run until a line has the cue, wait a little, signal, and read until every process is gone."""
     options = {
         "stdout": subprocess.PIPE,
@@ -76,7 +76,7 @@ def test_kills_at_several_points_repeat_no_fold_and_change_nothing(tmp_path):
     for number, cue in enumerate(cues):
         how = signal.SIGINT if number % 3 == 0 else signal.SIGKILL
         output += interrupted(project, cue, random.uniform(0, 0.2), how)
-    output += project.sh("dvc", "repro")
+    output += project.sh("make", "run")
     folds = FINISHED_FOLD.findall(output)
     assert len(folds) == len(set(folds)) >= 8
     assert "kept from an interrupted run" in output
@@ -85,20 +85,23 @@ def test_kills_at_several_points_repeat_no_fold_and_change_nothing(tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("shell", ["/bin/bash", "/bin/sh"])
-def test_plain_dvc_goes_on_after_it_alone_is_killed(tmp_path, monkeypatch, shell):
+@pytest.mark.parametrize(
+    ("shell", "command"),
+    [("/bin/bash", "dvc repro"), ("/bin/sh", "dvc repro"), ("/bin/sh", "oofstack run")],
+)
+def test_nothing_runs_on_after_the_command_alone_is_killed(tmp_path, monkeypatch, shell, command):
     monkeypatch.setenv("SHELL", shell)
     project = started(tmp_path).set(models={"slow": MODELS["slow"]}, run={"workers": 1})
-    output = interrupted(project, "slow  fold 1", 0, signal.SIGKILL, send=os.kill)
+    output = interrupted(project, "slow  fold 1", 0, signal.SIGKILL, command.split(), os.kill)
     assert "slow: auc" not in output
-    output += project.sh("dvc", "repro")
+    output += project.sh("make", "run")
     assert FINISHED_FOLD.findall(output) == [f"slow  fold {n}" for n in range(1, 6)]
 
 
 @pytest.mark.slow
 def test_ctrl_c_stops_a_run_that_would_go_on_past_a_failure(tmp_path):
     project = started(tmp_path).set(models=dict.fromkeys("ab", MODELS["slow"]))
-    output = interrupted(project, "  fold ", 0, signal.SIGINT, ("oofstack", "run"))
+    output = interrupted(project, "  fold ", 0, signal.SIGINT)
     assert output.count("Running stage 'oof@") == 1
     assert "Traceback" not in output
 
@@ -175,4 +178,4 @@ def test_workers_respect_a_containers_memory(tmp_path, monkeypatch):
     monkeypatch.setattr(machine, "cores", lambda: 16)
     monkeypatch.setattr(machine, "CGROUP_LIMITS", [tmp_path / "memory.max"])
     (tmp_path / "memory.max").write_text(str(psutil.Process().memory_info().rss + 500 * 2**20))
-    assert machine.affordable_workers([job_for("linear", "binary")], 10) == 2
+    assert machine.affordable_workers(1000, 10) == 2

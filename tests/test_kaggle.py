@@ -112,6 +112,54 @@ def test_no_success_is_claimed_without_a_reference(project, kaggle):
     assert len(kaggle.uploads) == 1
 
 
+@pytest.mark.parametrize(
+    ("value", "again"), [("", False), ("0", False), ("no", False), ("False", False), ("1", True)]
+)
+def test_make_asks_to_send_again_only_for_a_yes(built, value, again):
+    assert ("--again" in built.sh("make", "submit", "OOFSTACK=echo", f"AGAIN={value}")) == again
+
+
+@pytest.mark.slow
+def test_again_0_sends_nothing_under_an_older_makefile(project, kaggle):
+    project.write("Makefile", "submit:\n\t@oofstack submit $(if $(AGAIN),--again)\n")
+    submit(project, kaggle)
+    assert "this very file was sent" in submit(project, kaggle, "AGAIN=0", fails=True)
+    assert "reference 1001" in submit(project, kaggle, "AGAIN=1")
+
+
+@pytest.mark.parametrize(
+    ("status", "logged"),
+    [(400, "not sent"), pytest.param(503, "unknown", marks=pytest.mark.slow)],
+)
+def test_kaggles_reason_is_given_and_only_a_refusal_is_certain(project, kaggle, status, logged):
+    reason = {"code": status, "message": f"Submission not allowed: a team is needed for {KEY}"}
+    kaggle.refusals["CreateSubmission"] = status, {"error": reason}
+    output = submit(project, kaggle, fails=True)
+    assert "Submission not allowed: a team is needed for ..." in output
+    assert ("not known whether" in output) == (logged == "unknown")
+    (entry,) = log(project).entries()
+    assert entry.status == logged
+    assert KEY not in str(entry)
+
+
+@pytest.mark.parametrize(
+    ("refusal", "words"),
+    [
+        (None, "token has expired"),
+        ((400, {"error": {"message": f"{KEY} was revoked"}}), "... was revoked"),
+        ((401, {"error": "invalid_token", "error_description": f"{KEY} is old"}), "... is old"),
+    ],
+)
+def test_a_token_that_kaggle_turns_down(tmp_path, kaggle, refusal, words):
+    home = Project(tmp_path).write(".kaggle/access_token", KEY)
+    del kaggle.environment["KAGGLE_KEY"]
+    kaggle.refusals = {"IntrospectToken": refusal} if refusal else {}
+    command = ["oofstack", "init", "new", "--kaggle", "demo"]
+    output = home.sh(*command, env=kaggle.environment, fails=True)
+    assert words in output
+    assert KEY not in output
+
+
 def test_a_scoring_error(project, kaggle):
     kaggle.outcome = {"status": "ERROR", "errorDescription": "Evaluation failed"}
     assert "could not score submission 1000: Evaluation failed" in submit(

@@ -11,7 +11,7 @@ from oofstack.data.reading import read_table
 from oofstack.init.first_params import finding_lines, first_params
 from oofstack.init.folds import infer_folds
 from oofstack.init.portfolio import Effort, Portfolio
-from oofstack.init.scaffold import require_no_pipeline, write_workspace
+from oofstack.init.scaffold import require_no_pipeline, without_strays, write_workspace
 from oofstack.init.task import infer_data
 from oofstack.kaggle.client import Kaggle
 from oofstack.pipeline.checks import check_folds
@@ -41,7 +41,7 @@ def run(
             data, metric = _from_kaggle(kaggle, data, metric, Path(scratch))
         if data is None or metric is None:
             raise UserError("give --data and --metric, or --kaggle.")
-        source, tables = gather_tables(data, Path(scratch) / "unpacked")
+        source, tables = without_strays(paths, *gather_tables(data, Path(scratch) / "unpacked"))
         scorer = find_metric(metric)
         found, dataset = infer_data(
             tables, scorer, given, cache(lambda name: read_table(source / name))
@@ -52,9 +52,9 @@ def run(
         params = first_params(
             found, folds, metric if "." in metric else scorer.name, portfolio, kaggle
         )
-        kept = write_workspace(paths, params, source, tables)
+        folder_notes = write_workspace(paths, params, data, source, tables)
 
-    notes = [*dataset.schema.notes, *(f"your own {name} is kept" for name in kept)]
+    notes = [*dataset.schema.notes, *folder_notes]
     print("data:", finding_lines(found), "folds:", finding_lines(folds), sep="\n")
     print(f"models: {', '.join(portfolio.models)}", *(f"note: {note}" for note in notes), sep="\n")
     print(f"\nThese are in {directory / 'params.yaml'}. Next, in {directory}: dvc repro")

@@ -10,7 +10,8 @@ from oofstack.workspace.paths import Paths
 
 
 def run(paths: Paths) -> None:
-    log, timeout = SubmissionLog(paths.submissions), read_settings(paths).kaggle.timeout
+    log = SubmissionLog(paths.submissions)
+    timeout = read_settings(paths).kaggle.timeout
     for competition in {e.competition for e in log.entries() if e.status in ("unknown", "pending")}:
         try:
             refresh(log, Kaggle(competition, timeout))

@@ -1,5 +1,6 @@
 """Upload the submission to Kaggle, and wait for its score."""
 
+import os
 from pathlib import Path
 
 from oofstack.common.errors import UserError
@@ -18,10 +19,14 @@ from oofstack.workspace.paths import Paths
 from oofstack.workspace.store import Store
 from oofstack.workspace.submissions import finish_of, submission_of
 
+YES = ("1", "y", "yes", "true", "on")
+
 
 def run(paths: Paths, message: str, again: bool, model: str | None) -> None:
     repro(paths)
-    settings, store, file = checked_settings(paths), Store(paths), paths.submission
+    settings = checked_settings(paths)
+    store = Store(paths)
+    file = paths.submission
     finish = finish_of(store, model)
     if model:
         file = paths.reports / f"submission-{model}.csv"
@@ -31,7 +36,7 @@ def run(paths: Paths, message: str, again: bool, model: str | None) -> None:
             read_table(file), read_table(paths.raw / settings.data.sample), store.layout
         )
     try:
-        entry = _upload(paths, settings, file, finish, message, again)
+        entry = _upload(paths, settings, file, finish, message, again and _make_agrees())
     except UserError as error:
         raise UserError(f"{error}\nThe checked file is {file}") from error
     if entry.status == "error":
@@ -39,6 +44,12 @@ def run(paths: Paths, message: str, again: bool, model: str | None) -> None:
     public = entry.public_score or "not in yet; `oofstack submissions` fetches it later"
     print(f"CV score {figure(finish.cv_score)}, public score {public}", flush=True)
     repro(paths, "--quiet", "report")
+
+
+def _make_agrees() -> bool:
+    """Older Makefiles pass --again for any value of AGAIN, 0 too."""
+    given = os.environ.get("AGAIN", "").strip().lower()
+    return "MAKELEVEL" not in os.environ or not given or given in YES
 
 
 def _upload(
@@ -49,7 +60,8 @@ def _upload(
     message: str,
     again: bool,
 ) -> Entry:
-    log, competition = SubmissionLog(paths.submissions), settings.kaggle.competition
+    log = SubmissionLog(paths.submissions)
+    competition = settings.kaggle.competition
     if not competition:
         raise UserError(
             "set kaggle.competition in params.yaml, or upload the file on Kaggle's site."

@@ -6,8 +6,9 @@ import re
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from contextlib import redirect_stderr, redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass
+from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
@@ -16,10 +17,18 @@ from oofstack.common.errors import UserError
 SLUG = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
 SLOWEST_BYTES_PER_SECOND = 50_000
 MOST_PAGES = 200
+NEW_TOKEN = (
+    "Make a token on Kaggle's Settings page, and put it in KAGGLE_API_TOKEN or "
+    "~/.kaggle/access_token."
+)
 
 
 class KaggleError(UserError):
     """A call failed, or had no answer in time."""
+
+
+class KaggleRefusalError(KaggleError):
+    """Kaggle answered no, so the call certainly had no effect."""
 
 
 @dataclass(frozen=True)
@@ -38,17 +47,28 @@ class Kaggle:
             raise UserError(
                 f"{competition!r} is no competition's name. Give the end of its address."
             )
-        self.competition, self.timeout = competition, timeout
+        self.competition = competition
+        self.timeout = timeout
         self.secrets = [os.environ.get(name) for name in ("KAGGLE_KEY", "KAGGLE_API_TOKEN")]
         for name in ("VERBOSE", "VERBOSE_OUTPUT"):  # They make the client print its credentials.
             os.environ.pop(name, None)
-        self.api = self._call("signing in", _signed_in)
-        if self.api is None:
-            raise UserError(
-                "there are no Kaggle credentials. Make a token on Kaggle's Settings page, and put "
-                "it in KAGGLE_API_TOKEN or ~/.kaggle/access_token."
-            )
-        self.secrets += [self.api.config_values.get(name) for name in ("key", "token")]
+        self.api = self._call("signing in", self._signed_in)
+
+    def _signed_in(self) -> Any:
+        from kaggle import api
+        from kagglesdk.kaggle_env import get_access_token_from_env
+
+        token, _ = get_access_token_from_env()
+        try:
+            api.authenticate()
+        except SystemExit:
+            if not token:
+                raise UserError(f"there are no Kaggle credentials. {NEW_TOKEN}") from None
+            _ask_about(api, token)
+            raise UserError(f"your Kaggle token has expired or is invalid. {NEW_TOKEN}") from None
+        finally:
+            self.secrets += [token, *map(api.config_values.get, ("key", "token"))]
+        return api
 
     def details(self) -> Any:
         return self._request("get_competition", competition_name=self.competition)
@@ -64,7 +84,8 @@ class Kaggle:
         return _submission(self._request("get_submission", ref=ref))
 
     def submissions(self) -> list[Submission]:
-        found, token = list[Submission](), ""
+        found: list[Submission] = []
+        token = ""
         for _ in range(MOST_PAGES):
             page = self._request(
                 "list_submissions",
@@ -77,8 +98,8 @@ class Kaggle:
                 return found
         raise KaggleError("Kaggle's list of submissions does not end.")
 
-    def upload(self, path: Path, description: str) -> tuple[int, bool]:
-        """The server's reference, or 0 with whether the file is known not to have arrived."""
+    def upload(self, path: Path, description: str) -> int:
+        """The server's reference, or 0 if its reply has none."""
         reply = self._call(
             "uploading",
             lambda: self.api.competition_submit(
@@ -86,9 +107,9 @@ class Kaggle:
             ),
             self.timeout + path.stat().st_size / SLOWEST_BYTES_PER_SECOND,
         )
-        return int(
-            reply.ref or 0
-        ), reply.message == self.api.COMPETITION_SUBMIT_UPLOAD_FAILED_MESSAGE
+        if reply.message == self.api.COMPETITION_SUBMIT_UPLOAD_FAILED_MESSAGE:
+            raise KaggleRefusalError("the upload failed. Try again.")
+        return int(reply.ref or 0)
 
     def download(self, folder: Path) -> None:
         self._call(
@@ -125,7 +146,8 @@ class Kaggle:
             except Exception as error:
                 result.set_exception(error)
 
-        thread, reached = threading.Thread(target=work, daemon=True), None
+        thread = threading.Thread(target=work, daemon=True)
+        reached = None
         with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
             thread.start()
             while thread.is_alive() and reached != (reached := progress()):
@@ -135,28 +157,57 @@ class Kaggle:
                 f"Kaggle did not answer within {limit or self.timeout:.0f} s ({doing})."
             )
         if error := result.exception():
-            raise KaggleError(f"Kaggle refused or failed ({doing}): {self._without_secrets(error)}")
+            raise self._explained(doing, error)
         return result.result()
 
-    def _without_secrets(self, error: BaseException) -> str:
-        text = re.sub(r"\?\S+|(?<=Bearer ).*|(?<=Basic )\S+", "", str(error))  # Signed URLs too.
+    def _explained(self, doing: str, error: BaseException) -> UserError:
+        if isinstance(error, UserError):
+            return error
+        status, reason = _status_and_reason(error)
+        reason = self._without_secrets(reason).rstrip(".")
+        if status == HTTPStatus.UNAUTHORIZED:
+            return KaggleRefusalError(
+                f"Kaggle refused your credentials, which may have expired: {reason}. {NEW_TOKEN}"
+            )
+        if 400 <= status < 500 and status != HTTPStatus.REQUEST_TIMEOUT:
+            return KaggleRefusalError(f"Kaggle refused ({doing}): {reason}.")
+        return KaggleError(f"the call to Kaggle failed ({doing}): {reason}.")
+
+    def _without_secrets(self, text: str) -> str:
+        text = re.sub(r"\?\S+|(?<=Bearer ).*|(?<=Basic )\S+", "", text)  # Signed URLs too.
         for secret in filter(None, self.secrets):
             text = text.replace(secret, "...")
-        return text[:300]
+        return " ".join(text.split())[:500]
 
 
-def _signed_in() -> Any:
-    import kaggle
+def _ask_about(api: Any, token: str) -> None:
+    """The client hides why a token was refused. Asked again, Kaggle's error gets through."""
+    from kagglesdk.security.types.oauth_service import IntrospectTokenRequest
 
-    try:
-        kaggle.api.authenticate()
-    except SystemExit:
-        return None
-    return kaggle.api
+    request = IntrospectTokenRequest()
+    request.token = token
+    with api.build_kaggle_client() as client:
+        client.security.oauth_client.introspect_token(request)
+
+
+def _status_and_reason(error: BaseException) -> tuple[int, str]:
+    """The client's own message drops the reason, unless it is at the top of the reply."""
+    response = getattr(error, "response", None)
+    if response is None:
+        return 0, str(error)
+    with suppress(ValueError, AttributeError):  # The reply may be anything, such as a proxy's page.
+        body = response.json()
+        found = body.get("error") or body
+        if isinstance(found, str):
+            return response.status_code, str(body.get("error_description") or found)
+        status = int(found.get("code") or 0) if response.ok else response.status_code
+        return status, str(found.get("message") or error)
+    return response.status_code, str(error)
 
 
 def _submission(reply: Any) -> Submission:
-    status, score = reply.status.name.lower(), reply.public_score or None
+    status = reply.status.name.lower()
+    score = reply.public_score or None
     return Submission(
         reply.ref, reply.description or "", status, score, reply.error_description or None
     )

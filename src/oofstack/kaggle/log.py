@@ -56,7 +56,8 @@ class SubmissionLog:
         message: str,
     ) -> Entry:
         """Written before the upload, so that no crash can lose the fact that one was tried."""
-        content, now = file.read_bytes(), datetime.now(UTC).isoformat(timespec="seconds")
+        content = file.read_bytes()
+        now = datetime.now(UTC).isoformat(timespec="seconds")
         number = max((entry.number for entry in self.entries()), default=0) + 1
         entry = Entry(number, now, competition, digest(content), model, score, message)
         write_bytes(self.folder_of(entry) / "submission.csv.gz", gzip.compress(content, 6, mtime=0))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from oofstack.common.errors import UserError
-from oofstack.kaggle.client import Kaggle, KaggleError, Submission
+from oofstack.kaggle.client import Kaggle, KaggleError, KaggleRefusalError, Submission
 from oofstack.kaggle.log import Entry, SubmissionLog, tag
 
 AGAIN = "To send it all the same: make submit AGAIN=1"
@@ -64,15 +64,14 @@ def send(
 ) -> Entry:
     """`listed` is Kaggle's list from before. Returns only with a reference from the server."""
     try:
-        ref, never_arrived = kaggle.upload(file, entry.description)
+        if ref := kaggle.upload(file, entry.description):
+            return log.save(replace(entry, ref=ref, status="pending"))
         trouble = "Kaggle's reply had no reference."
+    except KaggleRefusalError as error:
+        log.save(replace(entry, status="not sent", error=str(error)))
+        raise UserError(f"{error} The file was not sent, and no submission was used.") from error
     except KaggleError as error:
-        ref, never_arrived, trouble = 0, False, str(error)
-    if ref:
-        return log.save(replace(entry, ref=ref, status="pending"))
-    if never_arrived:
-        log.save(replace(entry, status="not sent"))
-        raise UserError("the upload failed, and no submission was used. Try again.")
+        trouble = str(error)
     with suppress(KaggleError):
         if found := _find(entry, kaggle.submissions(), {earlier.ref for earlier in listed}):
             return log.update(entry, found)
@@ -83,7 +82,8 @@ def send(
 
 
 def await_score(log: SubmissionLog, kaggle: Kaggle, entry: Entry, seconds: float) -> Entry:
-    deadline, pause = time.monotonic() + seconds, 0.25
+    deadline = time.monotonic() + seconds
+    pause = 0.25
     while entry.ref and entry.status == "pending" and time.monotonic() < deadline:
         time.sleep(min(pause, seconds))
         pause = min(2 * pause, 10)

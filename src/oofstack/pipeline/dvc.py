@@ -7,9 +7,11 @@ import sysconfig
 
 from oofstack.common.errors import UserError
 from oofstack.pipeline.checks import checked_settings
+from oofstack.pipeline.locks import DvcRecords
 from oofstack.pipeline.processes import run_dvc
 from oofstack.workspace.paths import Paths
 from oofstack.workspace.scratch import take_failures
+from oofstack.workspace.turns import take_turn
 
 
 def repro(paths: Paths, *stages: str) -> None:
@@ -18,10 +20,20 @@ def repro(paths: Paths, *stages: str) -> None:
     if not any((folder / ".git").exists() for folder in (paths.root, *paths.root.parents)):
         # DVC needs a repository, and a ZIP download has none.
         subprocess.run(["git", "init", "-q"], cwd=paths.root, check=True)
-    take_failures(paths)
-    search_path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
-    environment = os.environ | {"PATH": search_path, "DVC_NO_ANALYTICS": "1", "OOFSTACK_RUN": "1"}
-    command = [sys.executable, "-m", "dvc", "repro", "--keep-going", *stages]
-    if run_dvc(command, paths.root, environment):
-        failures = "".join(f"\n  {stage}: {message}" for stage, message in take_failures(paths))
-        raise UserError(f"the pipeline did not finish.{failures}")
+    records = DvcRecords(paths)
+    with take_turn(paths.work / "pipeline.lock", "running this pipeline"):
+        records.mend()
+        take_failures(paths)
+        command = [sys.executable, "-m", "dvc", "repro", "--keep-going", *stages]
+        if run_dvc(command, paths.root, _environment()):
+            failures = "".join(f"\n  {stage}: {message}" for stage, message in take_failures(paths))
+            raise UserError(f"the pipeline did not finish.{failures}")
+        records.accept_lock()
+
+
+def _environment() -> dict[str, str]:
+    return os.environ | {
+        "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")]),
+        "DVC_NO_ANALYTICS": "1",
+        "OOFSTACK_RUN": str(os.getpid()),
+    }

@@ -4,6 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -26,13 +27,27 @@ def die_with_dvc() -> None:
     shell = Path(os.environ.get("SHELL") or "sh").name
     stage = psutil.Process()
     dvc = next((parent for parent in stage.parents() if parent.name() != shell), stage)
+    command = int(os.environ.get("OOFSTACK_RUN", dvc.pid))
 
     def watch() -> None:
-        while is_running(dvc.pid):
+        while is_running(dvc.pid) and is_running(command):
             time.sleep(0.1)
+        with suppress(psutil.NoSuchProcess):
+            dvc.kill()  # It would go on after the command that started it was killed.
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+def runs_command(pid: int, command: str) -> bool:
+    """Pids are used again. Only a command's end is compared, as `python -m` respells its start."""
+    try:
+        words = " ".join(psutil.Process(pid).cmdline()).split()
+    except psutil.NoSuchProcess:
+        return False
+    except psutil.AccessDenied:
+        return True
+    return any(last in words for last in command.split()[-1:])
 
 
 def is_running(pid: int) -> bool:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -14,8 +15,17 @@ from oofstack.common.arrays import Array
 from oofstack.common.files import FORMAT, replacing, require_format
 from oofstack.problem.metrics import Metric
 from oofstack.search.space import Space, as_choice
+from oofstack.workspace.turns import take_turn
 
 RANDOM_TRIALS = 8
+BUSY_DATABASE_SECONDS = 60
+
+
+def _open_database(file: Path) -> optuna.storages.BaseStorage:
+    """The first to open it makes its tables, which two cannot do at once."""
+    options = {"connect_args": {"timeout": BUSY_DATABASE_SECONDS}}
+    storage = optuna.storages.RDBStorage(f"sqlite:///{quote(str(file))}", engine_kwargs=options)
+    return optuna.storages.get_storage(storage)
 
 
 class Study:
@@ -24,9 +34,14 @@ class Study:
     def __init__(self, folder: Path, name: str, metric: Metric, space: Space, seed: int) -> None:
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         warnings.filterwarnings("ignore", category=optuna.exceptions.ExperimentalWarning)
-        folder.mkdir(parents=True, exist_ok=True)
-        self.predictions, self.metric, self.space = folder / name, metric, space
-        self.storage = optuna.storages.get_storage(f"sqlite:///{quote(str(folder / 'studies.db'))}")
+        self.predictions = folder / name
+        self.metric = metric
+        self.space = space
+        # A second command would take this one's running trials for interrupted ones.
+        self._turn = ExitStack()
+        self._turn.enter_context(take_turn(folder / f"{name}.lock", f"tuning {name}", patience=0))
+        with take_turn(folder / "studies.lock", "opening the studies"):
+            self.storage = _open_database(folder / "studies.db")
         self.optuna = optuna.create_study(
             storage=self.storage,
             study_name=name,
@@ -42,6 +57,10 @@ class Study:
             n_startup_trials=RANDOM_TRIALS,
             multivariate=True,
         )
+
+    def close(self) -> None:
+        """Let another process have the study before this one ends."""
+        self._turn.close()
 
     def start_from(self, current: Mapping[str, Any]) -> None:
         """Queue the model's own settings, and whatever an interrupted run left unfinished."""

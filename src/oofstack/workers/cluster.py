@@ -5,33 +5,37 @@ import pickle
 import sys
 import tempfile
 import threading
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from oofstack import __version__
 from oofstack.common.errors import UserError
-from oofstack.training.job import Job
-from oofstack.workers.pool import WorkerLostError, Workers
+from oofstack.workers.pool import DescribedJob, WorkerLostError, Workers
 
 CONNECT_SECONDS = 4
+RESTART_SECONDS = 15
 _unpacking = threading.Lock()
 
 
 class Parcel:
     """The jobs and the user's source files. A worker receives it once and unpacks it once."""
 
-    def __init__(self, jobs: Sequence[Job], sources: Mapping[str, bytes]) -> None:
-        self.pickled, self.sources, self.version = pickle.dumps(jobs), sources, __version__
-        self.jobs: Sequence[Job] = ()
+    def __init__(self, jobs: Sequence[DescribedJob], sources: Mapping[str, bytes]) -> None:
+        self.pickled = pickle.dumps(jobs)
+        self.sources = sources
+        self.version = __version__
+        self.jobs: Sequence[DescribedJob] = ()
 
     def __getstate__(self) -> dict[str, Any]:
         """Workers pass it among themselves, and a new one has no code to open the jobs with."""
         return vars(self) | {"jobs": (), "folder": None}
 
-    def unpack(self) -> Sequence[Job]:
+    def unpack(self) -> Sequence[DescribedJob]:
         with _unpacking:
             if self.version != __version__:
                 raise UserError(f"a worker has oofstack {__version__}, not {self.version}.")
@@ -56,7 +60,7 @@ class Parcel:
 
 @contextmanager
 def dask_cluster(
-    jobs: Sequence[Job], address: str, sources: Mapping[str, bytes]
+    jobs: Sequence[DescribedJob], address: str, sources: Mapping[str, bytes]
 ) -> Iterator[Workers]:
     try:
         import distributed
@@ -71,15 +75,50 @@ def dask_cluster(
             client.wait_for_workers(1, timeout=CONNECT_SECONDS)
         except TimeoutError as error:
             raise UserError(f"run.scheduler: the scheduler at {address} has no workers.") from error
-        parcel = client.scatter(Parcel(jobs, sources), broadcast=True, hash=False)
-        executor, count = client.get_executor(pure=False), sum(client.nthreads().values())
+        parcel = _send(client, Parcel(jobs, sources))
+        executor = client.get_executor(pure=False)
+        count = sum(client.nthreads().values())
         try:
-            yield Workers(lambda *call: executor.submit(_work, parcel, *call), jobs, count, count)
+            with _cancelled_without_workers(client, parcel):
+                yield Workers(partial(executor.submit, _work, parcel), jobs, count, count)
         except (distributed.KilledWorker, CancelledError) as error:
             name = jobs[0].recipe.name
             raise WorkerLostError(
                 f"model {name!r}: the cluster lost its workers: {error}"
             ) from error
+
+
+def _send(client: Any, parcel: Parcel) -> Any:
+    """As a task, which the scheduler can run again. Scattered data dies with its last holder."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return client.submit(_hold, parcel, pure=False)
+
+
+def _hold(parcel: Parcel) -> Parcel:
+    return parcel
+
+
+@contextmanager
+def _cancelled_without_workers(client: Any, parcel: Any) -> Iterator[None]:
+    """Dask would wait for a new worker for ever. All our work depends on the parcel."""
+    finished = threading.Event()
+
+    def watch() -> None:
+        seconds_without = 0
+        with suppress(OSError):  # Without its scheduler, the client cancels everything itself.
+            while not finished.wait(1):
+                seconds_without = 0 if client.nthreads() else seconds_without + 1
+                if seconds_without >= RESTART_SECONDS:
+                    parcel.cancel()
+
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        watcher.join()
 
 
 def _work(parcel: Parcel, function: Callable[..., Any], unit: Any, _: int, *arguments: Any) -> Any:

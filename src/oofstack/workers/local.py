@@ -18,16 +18,15 @@ from multiprocessing.connection import Connection
 from queue import SimpleQueue
 from typing import Any
 
-from oofstack.training.job import Job
-from oofstack.workers.pool import Workers
+from oofstack.workers.pool import DescribedJob, Workers
 
 
 @contextmanager
-def local_processes(jobs: Sequence[Job], count: int, cores: int) -> Iterator[Workers]:
+def local_processes(jobs: Sequence[DescribedJob], count: int, cores: int) -> Iterator[Workers]:
     """Forked workers share the feature matrix and the imported libraries with this process."""
-    jobs[0].recipe.import_libraries()
     start: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-    processes, idle = [], SimpleQueue[Connection]()
+    processes = []
+    idle = SimpleQueue[Connection]()
     with ThreadPoolExecutor(count) as callers:
         try:
             for _ in range(count):
@@ -64,7 +63,7 @@ def _call(idle: SimpleQueue[Connection], *call: Any) -> Any:
     return result
 
 
-def _serve(jobs: Sequence[Job], pipe: Connection) -> None:
+def _serve(jobs: Sequence[DescribedJob], pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_die_with_parent, daemon=True).start()
     for function, *arguments in iter(pipe.recv, None):

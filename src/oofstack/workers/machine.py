@@ -1,12 +1,9 @@
 """How many workers this process can afford, within a container's limits too."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import psutil
 from joblib import cpu_count
-
-from oofstack.training.job import Job
 
 CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
 # A fold holds its rows, its generated columns, and the library's own copy of both.
@@ -25,9 +22,6 @@ def free_memory() -> int:
     return int(min([psutil.virtual_memory().available, *left]))
 
 
-def affordable_workers(jobs: Sequence[Job], units: int) -> int:
-    if jobs[0].recipe.device != "cpu":
-        return 1
-    cells = sum(frame.size for frame in jobs[0].rows.frames.values())
+def affordable_workers(cells: int, units: int) -> int:
     needed = BYTES_PER_WORKER + COPIES_PER_WORKER * 4 * cells
     return max(1, min(cores(), units, free_memory() // needed))

@@ -4,12 +4,33 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol, TypeVar
 
 from oofstack.common.errors import UserError
-from oofstack.training.job import Job, Unit
 
-Calls = Mapping[Unit, tuple[Any, ...]]
+
+class PartOfJob(Protocol):
+    @property
+    def job(self) -> int:
+        """The job's position among the workers' jobs."""
+
+
+class Named(Protocol):
+    @property
+    def name(self) -> str: ...
+
+
+class DescribedJob(Protocol):
+    """All that workers need of a job: the words to say which work was lost."""
+
+    @property
+    def recipe(self) -> Named: ...
+
+    def describe(self, unit: Any) -> str: ...
+
+
+U = TypeVar("U", bound=PartOfJob)
+Calls = Mapping[U, tuple[Any, ...]]
 
 
 class WorkerLostError(UserError):
@@ -20,13 +41,15 @@ class WorkerLostError(UserError):
 class Workers:
     submit: Callable[..., "Future[Any]"]
     """Takes `function, unit, threads, *arguments`. The workers already hold the jobs."""
-    jobs: Sequence[Job]
+    jobs: Sequence[Any]
+    """As they were given, so that a caller gets its own kind back."""
     count: int
     cores: int
 
-    def as_finished(self, function: Callable[..., Any], calls: Calls) -> Iterator[tuple[Unit, Any]]:
+    def as_finished(self, function: Callable[..., Any], calls: Calls[U]) -> Iterator[tuple[U, Any]]:
         """Start a call only when a worker is free, so that stopping early wastes nothing."""
-        waiting, running = list(calls), dict["Future[Any]", Unit]()
+        waiting = list(calls)
+        running: dict[Future[Any], U] = {}
         last_round = len(waiting) % self.count
         while waiting or running:
             while waiting and len(running) < self.count:
@@ -41,27 +64,28 @@ class Workers:
                     result = future.result()
                 yield unit, result
 
-    def in_order(self, function: Callable[..., Any], calls: Calls) -> Iterator[tuple[Unit, Any]]:
+    def in_order(self, function: Callable[..., Any], calls: Calls[U]) -> Iterator[tuple[U, Any]]:
         """Results in the calls' order, so that sums over them do not depend on timing."""
-        expected, early = list(calls), {}
+        expected = list(calls)
+        early = {}
         for unit, result in self.as_finished(function, calls):
             early[unit] = result
             while expected and expected[0] in early:
                 yield expected[0], early.pop(expected.pop(0))
 
     @contextmanager
-    def _naming(self, unit: Unit) -> Iterator[None]:
+    def _naming(self, unit: PartOfJob) -> Iterator[None]:
         try:
             yield
         except BrokenExecutor as error:
-            job = self.jobs[unit.job]
+            job: DescribedJob = self.jobs[unit.job]
             raise WorkerLostError(
                 f"model {job.recipe.name!r}, {job.describe(unit)}: a worker died. "
                 "If memory ran out, lower run.workers."
             ) from error
 
 
-def in_this_process(jobs: Sequence[Job], threads: int) -> Workers:
+def in_this_process(jobs: Sequence[DescribedJob], threads: int) -> Workers:
     def submit(function: Callable[..., Any], *arguments: Any) -> "Future[Any]":
         future: Future[Any] = Future()
         future.set_result(function(jobs, *arguments))

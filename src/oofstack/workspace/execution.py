@@ -22,6 +22,15 @@ def open_workers(
             f.as_posix(): (paths.src / f).read_bytes() for f in files if f.parts[0] != "oofstack"
         }
         return dask_cluster(jobs, run.scheduler, sources)
-    if run.workers == "auto":
-        return local_processes(jobs, machine.affordable_workers(jobs, units), machine.cores())
-    return local_processes(jobs, min(run.workers, units), machine.cores())
+    count = _local_count(run, jobs[0], units)
+    jobs[0].recipe.import_libraries()  # Once, for all the workers that are forked from here.
+    return local_processes(jobs, count, machine.cores())
+
+
+def _local_count(run: RunSettings, job: Job, units: int) -> int:
+    if run.workers != "auto":
+        return min(run.workers, units)
+    if job.recipe.device != "cpu":
+        return 1
+    cells = sum(frame.size for frame in job.rows.frames.values())
+    return machine.affordable_workers(cells, units)

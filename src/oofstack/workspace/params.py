@@ -14,11 +14,19 @@ from oofstack.common.files import write_bytes
 from oofstack.settings.parsing import parse
 from oofstack.settings.sections import RunSettings, Settings
 from oofstack.workspace.paths import Paths
+from oofstack.workspace.plain_yaml import PlainConstructor
 
 
 def load_yaml(content: bytes | str) -> Any:
     """YAML 1.2, as DVC reads it: `1e-3` is a number and `no` is a word."""
-    return YAML(typ="safe").load(content)
+    yaml = YAML(typ="safe")
+    yaml.Constructor = PlainConstructor
+    try:
+        return yaml.load(content if isinstance(content, str) else content.decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise YAMLError("it is not UTF-8 text. Save it as UTF-8.") from error
+    except RecursionError as error:
+        raise YAMLError("it is nested too deeply.") from error
 
 
 class _Representer(SafeRepresenter):
@@ -35,9 +43,11 @@ _Representer.add_representer(str, _Representer.represent_str)
 
 
 def dump_yaml(value: Any, one_line: bool = False) -> str:
-    yaml, text = YAML(typ="safe"), io.StringIO()
+    yaml = YAML(typ="safe")
+    text = io.StringIO()
     yaml.Representer = _Representer
-    yaml.default_flow_style, yaml.width = True if one_line else None, 10**6
+    yaml.default_flow_style = True if one_line else None
+    yaml.width = 10**6
     yaml.representer.sort_base_mapping_type_on_output = False
     # Inside a mapping, a lone value gets the quotes that it needs there.
     yaml.dump({"_": value} if one_line else value, text)
@@ -50,7 +60,8 @@ def read_settings(paths: Paths) -> Settings:
     try:
         settings: Settings = parse(Settings, load_yaml(paths.params.read_bytes()))
     except YAMLError as error:
-        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
+        mark = getattr(error, "problem_mark", None)
+        problem = getattr(error, "problem", error)
         raise UserError(
             f"params.yaml{f', line {mark.line + 1}' if mark else ''}: {problem}"
         ) from error
@@ -64,9 +75,8 @@ def read_run_settings(paths: Paths) -> RunSettings:
 
     The user may be halfway through an edit, so the rest of the file is not looked at.
     """
-    section = re.search(
-        r"^run\s*:.*?(?=^[^\s#}]|\Z)", paths.params.read_text("utf-8-sig"), re.M | re.S
-    )
+    text = paths.params.read_text("utf-8-sig", "replace")
+    section = re.search(r"^run\s*:.*?(?=^[^\s#}]|\Z)", text, re.M | re.S)
     try:
         run: RunSettings = parse(
             RunSettings, load_yaml(section[0])["run"] if section else {}, "run"
@@ -78,8 +88,16 @@ def read_run_settings(paths: Paths) -> RunSettings:
 
 def add_model(paths: Paths, name: str, entry: Mapping[str, Any], after: str | None = None) -> None:
     """Insert one line below the model `after`, or below the last. No other byte changes."""
-    text = paths.params.read_bytes().decode()
-    before, line = load_yaml(text), f"{name}: {dump_yaml(dict(entry), one_line=True)}"
+    from oofstack.workspace.turns import take_turn  # Slow to import, and no stage needs it.
+
+    with take_turn(paths.work / "params.lock", "adding to params.yaml"):
+        text = paths.params.read_bytes().decode()
+        write_bytes(paths.params, _with_model(text, name, entry, after).encode())
+
+
+def _with_model(text: str, name: str, entry: Mapping[str, Any], after: str | None) -> str:
+    before = load_yaml(text)
+    line = f"{name}: {dump_yaml(dict(entry), one_line=True)}"
     if name in before["models"]:
         raise UserError(f"params.yaml already has a model named {name!r}.")
     edited = _inserted(text, line, after)
@@ -89,7 +107,7 @@ def add_model(paths: Paths, name: str, entry: Mapping[str, Any], after: str | No
         intact = False
     if not intact:
         raise UserError(f"params.yaml has a layout that cannot be added to. Add:\n  {line}")
-    write_bytes(paths.params, edited.encode())
+    return edited
 
 
 def _inserted(text: str, line: str, after: str | None) -> str:

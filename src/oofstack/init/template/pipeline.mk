@@ -2,10 +2,11 @@
 .PHONY: help setup run plan tune submit
 
 # What the user types reaches the command through the environment, so it stays text.
-unexport MESSAGE MODEL TRIALS
+unexport AGAIN MESSAGE MODEL TRIALS
 export OOFSTACK_MESSAGE := $(value MESSAGE)
 export OOFSTACK_MODEL := $(value MODEL)
 export OOFSTACK_TRIALS := $(value TRIALS)
+YES := 1 y Y yes Yes YES true True TRUE on On ON
 
 help: ## Show this help
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  make %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -20,4 +21,4 @@ tune: setup ## Tune one model: make tune MODEL=NAME [TRIALS=N]
 	@$(OOFSTACK) tune $${OOFSTACK_TRIALS:+--trials="$$OOFSTACK_TRIALS"} -- "$$OOFSTACK_MODEL"
 
 submit: setup ## Upload the submission to Kaggle: make submit [MESSAGE=TEXT] [AGAIN=1]
-	@$(OOFSTACK) submit --message="$$OOFSTACK_MESSAGE" $(if $(AGAIN),--again)
+	@$(OOFSTACK) submit --message="$$OOFSTACK_MESSAGE" $(if $(filter $(YES),$(value AGAIN)),--again)

@@ -1,29 +1,34 @@
 # The pipeline. It needs no edits: settings, feature sets and models are in params.yaml.
 # `check` and `plan` write a small spec for each later stage, which runs again only if its own changes.
+# Outputs that hold the competition's rows are not cached, so `dvc push` and `dvc pull` pass them by.
 stages:
   check:
     cmd: oofstack stage check
     deps: [src, data/raw, data/external]
     params:
       - params.yaml:
-    outs: [models/specs]
+    outs:
+      - models/specs: {persist: true} # Never from the run cache, which cannot see an upgrade.
 
   prepare:
     cmd: oofstack stage prepare
     deps: [models/specs/data.yaml]
-    outs: [data/prepared]
+    outs:
+      - data/prepared: {cache: false, push: false}
 
   folds:
     cmd: oofstack stage folds
     deps: [models/specs/folds.yaml, data/prepared]
-    outs: [data/folds]
+    outs:
+      - data/folds: {cache: false, push: false}
 
   features:
     foreach: ${features}
     do:
       cmd: oofstack stage features '${key}'
       deps: ["models/specs/features/${key}.yaml", data/prepared]
-      outs: ["data/features/${key}"]
+      outs:
+        - "data/features/${key}": {cache: false, push: false}
 
   plan:
     cmd: oofstack stage plan
@@ -54,4 +59,5 @@ stages:
   report:
     cmd: oofstack stage report
     deps: [models/specs/report.yaml, models/stack, reports/history]
-    outs: [reports/index.html]
+    outs:
+      - reports/index.html: {cache: false, push: false}
