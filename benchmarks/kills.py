@@ -1,4 +1,8 @@
-"""Kill the Titanic pipeline at 30 random moments, and compare the end with an undisturbed run."""
+"""Kill the Titanic pipeline at 30 random moments, and compare the end with an undisturbed run.
+
+`make run` must recover by itself. Plain `dvc repro` may stop on a damaged record, and then one
+`make run` must get it going again.
+"""
 
 import os
 import random
@@ -11,7 +15,8 @@ from pathlib import Path
 
 from measure import ENVIRONMENT, copy_of_titanic, keep_result, timed
 
-KILLS, KILLS_PER_RUN = 30, 10
+KILLS = 30
+KILLS_PER_RUN = 10
 COMMANDS = {"dvc": ["dvc", "repro"], "make": ["make", "run", "OOFSTACK=oofstack", "-o", "setup"]}
 FINISHED_FOLD = re.compile(r"^(\w+  fold \d+)/\d+  accuracy", re.M)
 
@@ -27,22 +32,31 @@ def attempt(command, folder, seconds=None, how=signal.SIGKILL):
         except subprocess.TimeoutExpired:
             os.killpg(run.pid, how)
             return run.communicate()[0], True
+    if run.returncode and command == COMMANDS["dvc"]:
+        mended, was_killed = attempt(COMMANDS["make"], folder, seconds, how)
+        return output + mended, was_killed
     assert not run.returncode, output
     return output, False
 
 
 def main(interface, scratch):
-    command, calm = COMMANDS[interface], copy_of_titanic(scratch / "calm")
+    command = COMMANDS[interface]
+    calm = copy_of_titanic(scratch / "calm")
     timed(*command, cwd=calm)
-    moments, kills, runs, repeated, different, mended = random.Random(0), 0, 0, 0, 0, 0
+    moments = random.Random(0)
+    kills = runs = repeated = different = mended = 0
     while kills < KILLS:
-        folder, printed, runs = copy_of_titanic(scratch / str(runs)), "", runs + 1
+        folder = copy_of_titanic(scratch / str(runs))
+        printed = ""
+        runs += 1
         for _ in range(min(KILLS_PER_RUN, KILLS - kills)):
             how = moments.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGINT])
             output, was_killed = attempt(command, folder, moments.uniform(0.6, 3.0), how)
-            printed, kills = printed + output, kills + was_killed
+            printed += output
+            kills += was_killed
         printed += attempt(command, folder)[0]
-        folds, mended = FINISHED_FOLD.findall(printed), mended + printed.count(" is damaged")
+        folds = FINISHED_FOLD.findall(printed)
+        mended += printed.count(" is damaged")
         repeated += len(folds) - len(set(folds))
         submissions = {(each / "reports/submission.csv").read_bytes() for each in (calm, folder)}
         different += len(submissions) - 1

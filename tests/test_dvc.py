@@ -145,6 +145,7 @@ def test_a_failing_model_does_not_stop_the_others_and_is_named_last(project):
     assert len(project.pair("late")[0]) == 200
 
 
+@pytest.mark.slow
 def test_what_a_kill_leaves_is_mended_without_training(project):
     lock = (project.root / "dvc.lock").read_text()
     project.write(".dvc/tmp/rwlock", "").write("dvc.lock", lock[: lock.rindex("path:") + 2])

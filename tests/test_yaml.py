@@ -17,6 +17,7 @@ MERGES = "\n".join(f"a{n + 1}: &a{n + 1} {{<<: [*a{n}, *a{n}]}}" for n in range(
         ("note: {2024-01-05: tried}", "bare date"),
         ("note: !!set {a, b}", "only text, numbers"),
         ("note: {[a, b]: c}", "a key must be"),
+        ("note: {1: a, b: c}", "cannot mix words and numbers"),
         ("note: !!int many", "this is no int"),
         ("note: &self [1, *self]", "used inside itself"),
         ("note: &self {<<: *self}", "used inside itself"),
@@ -47,7 +48,7 @@ def test_dvc_takes_anchors_merges_and_odd_notes(tmp_path):
     models = """
 models:
   a: &shared {learner: linear, note: '2024-01-05'}
-  b: {<<: *shared, note: {1: .nan, cost: '${price}', ~: é}}
+  b: {<<: *shared, note: {1: .nan, 2: '${price}', 3: é}}
 """
     project.write("params.yaml", dump_yaml(settings) + models)
     assert project.repro("stack") == {"a", "b"}

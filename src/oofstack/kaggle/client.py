@@ -164,7 +164,7 @@ class Kaggle:
         if isinstance(error, UserError):
             return error
         status, reason = _status_and_reason(error)
-        reason = self._without_secrets(reason).rstrip(".")
+        reason = self._without_secrets(reason.rstrip("."))
         if status == HTTPStatus.UNAUTHORIZED:
             return KaggleRefusalError(
                 f"Kaggle refused your credentials, which may have expired: {reason}. {NEW_TOKEN}"

@@ -14,6 +14,14 @@ class PlainConstructor(SafeConstructor):
         _Survey().size_of(node)
         return super().construct_document(node)
 
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        mapping = super().construct_mapping(node, deep)
+        try:
+            sorted(mapping)
+        except TypeError as error:
+            raise _fault(node, "DVC cannot mix words and numbers as keys. Quote them.") from error
+        return mapping
+
     def construct_object(self, node: Any, deep: bool = False) -> Any:
         try:
             return super().construct_object(node, deep)
