@@ -13,8 +13,15 @@ from support import Project, table
 from oofstack.pipeline.locks import DvcRecords
 from oofstack.workspace.paths import Paths
 
-SOUND_LOCK = b"schema: '2.0'\nstages:\n  greet:\n    cmd: echo hello\n"
-DAMAGED_LOCKS = [b"", b"\0" * 9, b"\xff\xfe", b"<<<<<<< HEAD\n" + SOUND_LOCK, SOUND_LOCK[:-18]]
+SOUND_LOCK = b"schema: '2.0'\nstages:\n  greet:\n    cmd: echo hello\n    outs:\n    - path: a\n      hash: md5\n"
+DAMAGED_LOCKS = [
+    b"",
+    b"\0" * 9,
+    b"\xff\xfe",
+    b"<<<<<<< HEAD\n" + SOUND_LOCK,
+    SOUND_LOCK[:30],
+    SOUND_LOCK[:-2],
+]
 GATED = """
 import os, time
 from pathlib import Path

@@ -71,10 +71,15 @@ class DvcRecords:
         from voluptuous import Invalid
 
         try:
-            COMPILED_LOCKFILE_SCHEMA(load_yaml(self.lock.read_bytes()))
+            lock = COMPILED_LOCKFILE_SCHEMA(load_yaml(self.lock.read_bytes()))
         except (YAMLError, Invalid):
             return True
-        return False
+        # A cut inside `hash: md5` passes the schema, and then fails its stage in every run.
+        stages = lock.get("stages", {}).values()
+        files = [
+            file for stage in stages for part in ("deps", "outs") for file in stage.get(part, ())
+        ]
+        return any(file.get("hash", "md5") != "md5" for file in files)
 
     def _set_lock_aside(self) -> None:
         names = (self.lock.with_name(f"dvc.lock.damaged-{number}") for number in count(1))
