@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=models/params.schema.json
 # The only source of settings. Edit it, then run `dvc repro`: only what changed trains again.
 # docs/settings.md describes every key.
 format: 1

@@ -9,7 +9,8 @@ from measure import copy_of_titanic, keep_result, metric_of, timed
 from synthetic import write_competition
 
 from oofstack import Workspace
-from oofstack.workspace.params import add_model, dump_yaml, load_yaml
+from oofstack.workspace.editing import add_model
+from oofstack.workspace.params import dump_yaml, load_yaml
 from oofstack.workspace.paths import Paths
 
 PAIRS, PAIR_ROWS = 100, 200_000

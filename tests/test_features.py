@@ -5,13 +5,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import TREES, Project, refusal, table
 
-from oofstack.features import AUTO, make_step
-from oofstack.features.pipeline import Compact, apply_steps, fit_steps
-from oofstack.features.user import user_step
+from oofstack.features import AUTO, STEPS
+from oofstack.features.adapters import adapt
+from oofstack.features.compact import Compact
 from oofstack.problem.folds import Structure
 from oofstack.problem.task import Target
-from oofstack.settings.plugins import Call
-from oofstack.training.step import Context, Labels
+from oofstack.settings.fields import Call
+from oofstack.training.step import Context, Labels, apply_chain, fit_chain
+from oofstack.training.step_runner import StepRunner
 
 
 def messy(rows=400, seed=0):
@@ -32,17 +33,22 @@ def messy(rows=400, seed=0):
     )
 
 
+def runner(name, **options):
+    return StepRunner(STEPS.make(Call(name, options), name, validate=True), name)
+
+
 def fitted(name, frame, y=None, times=None, **options):
-    step, labels = make_step(Call(name, options), name, {}), None
+    step, labels = runner(name, **options), None
     if y is not None:
         y = np.asarray(y, float)
-        labels = Labels(Target("y", "regression"), y, Structure(times=times).blocks(0 * y, 5), 0, 1)
+        splits = Structure(times=times).blocks(0 * y, 5).splits()
+        labels = Labels(Target("y", "regression"), y, splits)
     return step, step.fit(frame, Context(frozenset(["id"]), len(frame), "id", labels))
 
 
 def test_automatic_steps_find_their_columns():
-    frame, steps = messy().drop(columns="y"), [make_step(Call(name), name, {}) for name in AUTO]
-    made = fit_steps(steps, frame, Context(frozenset(["id"]), 400, "id"))
+    frame, steps = messy().drop(columns="y"), [runner(name) for name in AUTO]
+    made = fit_chain(steps, frame, Context(frozenset(["id"]), 400, "id"))
     assert list(made["when hour"]) == list(frame.when.dt.hour)
     assert list(made["cabin part 1"]) == list(frame.cabin.str[0])
     assert list(made["cabin part 2"]) == [int(cabin.split("/")[1]) for cabin in frame.cabin]
@@ -57,9 +63,9 @@ def test_automatic_steps_find_their_columns():
 @given(st.lists(st.integers(0, 399), min_size=1, max_size=9))
 def test_a_rows_features_do_not_depend_on_the_other_rows(rows):
     frame = messy().drop(columns="y")
-    steps = [*(make_step(Call(name), name, {}) for name in AUTO), Compact()]
-    whole = fit_steps(steps, frame, Context(frozenset(["id"]), 400, "id"))
-    alone = apply_steps(steps, frame.iloc[rows].reset_index(drop=True))
+    steps = [*(runner(name) for name in AUTO), Compact()]
+    whole = fit_chain(steps, frame, Context(frozenset(["id"]), 400, "id"))
+    alone = apply_chain(steps, frame.iloc[rows].reset_index(drop=True))
     pd.testing.assert_frame_equal(alone, whole.iloc[rows].reset_index(drop=True))
 
 
@@ -154,13 +160,15 @@ def test_a_users_step_that_goes_wrong_is_named(tmp_path, body, words):
         ("{'x': frame.x.fillna(0), 'z': frame.x}", "id x noise colour z"),
         ("frame[['id']].assign(z=1)", "id x noise colour z"),
         ("frame.drop(columns='noise').assign(z=1)", "id x colour z"),
-        ("frame[['x']]", "id x"),
+        ("frame[['x']].fillna(0)", "id x noise colour"),
+        ("{'noise': None}", "id x colour"),
     ],
 )
 def test_a_function_drops_columns_only_when_it_returns_the_table(result, columns):
-    step, frame = user_step(eval(f"lambda frame: {result}"), {}, "", {}), table().drop(columns="y")
-    assert list(step.fit(frame, Context(frozenset(), 200, "id"))) == columns.split()
-    assert list(step.apply(frame[:3])) == columns.split()
+    step = StepRunner(adapt(eval(f"lambda frame: {result}"), {}, ""), "")
+    frame = table().drop(columns="y")
+    assert set(step.fit(frame, Context(frozenset(), 200, "id"))) == set(columns.split())
+    assert set(step.apply(frame[:3])) == set(columns.split())
 
 
 def test_scikit_learn_transformers_are_steps(tmp_path):

@@ -8,6 +8,7 @@ from support import LINEAR, TREES, Project, table
 
 from oofstack import Workspace
 from oofstack.problem.folds import Structure
+from oofstack.problem.grouping import structure_of
 from oofstack.problem.splitters import make_folds
 from oofstack.problem.task import Target
 from oofstack.settings.sections import FoldSettings
@@ -16,7 +17,9 @@ BINARY = Target("y", "binary", ("0", "1"))
 
 
 def folds_of(frame, **settings):
-    return make_folds(FoldSettings(**settings), frame, BINARY, frame.y.to_numpy())
+    settings = FoldSettings(**settings)
+    structure = structure_of(settings, frame, ["x", "noise"])
+    return make_folds(settings, frame, structure, BINARY, frame.y.to_numpy())
 
 
 @pytest.mark.parametrize(

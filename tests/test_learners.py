@@ -10,7 +10,7 @@ import pytest
 from support import table
 
 from oofstack.common.errors import UserError
-from oofstack.features.pipeline import Compact, ForLearner
+from oofstack.features.compact import Compact, ForLearner
 from oofstack.learners import LEARNERS, find_learner
 from oofstack.problem.folds import Blocks, Folds
 from oofstack.problem.metrics import find_metric
@@ -46,7 +46,7 @@ def job_for(name, kind, rows=240, metric=None, **params):
     params = {key: value for key, value in QUICK.items() if key in learner().defaults} | params
     target = Target("y", kind, list(map(str, classes)))
     task = Task(target, find_metric(metric or ("r2" if kind == "regression" else "accuracy")))
-    folds = Folds(Blocks(np.arange(rows) % 2, False).splits(), rows)
+    folds = Folds(Blocks(np.arange(rows) % 2).splits(), rows)
     recipe = Recipe(name, learner, "base", params, [ForLearner()])
     return Job(recipe, task, Rows({"base": x[:rows]}, y), folds, {"base": x[rows:]})
 

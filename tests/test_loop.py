@@ -9,7 +9,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict, train_te
 from support import LINEAR, TREES, Project, refusal, table
 
 from oofstack import Workspace
-from oofstack.common.files import read_pickle
+from oofstack.common.pickles import read_pickle
 from oofstack.training.job import best_round
 
 SPY = """

@@ -3,7 +3,7 @@ from support import CHECKOUT, LINEAR, Project, refusal, table
 
 from oofstack.common.errors import UserError
 from oofstack.common.files import read_json
-from oofstack.workspace.params import add_model
+from oofstack.workspace.editing import add_model
 from oofstack.workspace.paths import Paths
 
 

@@ -49,7 +49,7 @@ def test_hand_weights_globs_and_levels(tmp_path):
 
 def problem_of(y, metric):
     target = Target("y", "binary", ("0", "1"), np.bincount(y) / len(y))
-    folds = Folds(Blocks(np.arange(len(y)) % 5, False).splits(), len(y))
+    folds = Folds(Blocks(np.arange(len(y)) % 5).splits(), len(y))
     return Problem([Task(target, find_metric(metric))], [y], folds)
 
 

@@ -7,14 +7,17 @@ if TYPE_CHECKING:
     from oofstack.api import Workspace
     from oofstack.problem.metrics import metric
     from oofstack.training.learner import Fold, Learner
+    from oofstack.training.step import Context, Step
 
-__version__ = "0.1.0"
-__all__ = ["Fold", "Learner", "Workspace", "metric"]
+__version__ = "0.2.0"
+__all__ = ["Context", "Fold", "Learner", "Step", "Workspace", "metric"]
 
 _HOMES = {
     "Workspace": "api",
     "Fold": "training.learner",
     "Learner": "training.learner",
+    "Context": "training.step",
+    "Step": "training.step",
     "metric": "problem.metrics",
 }
 

@@ -14,22 +14,25 @@ from oofstack.common.formatting import figure
 from oofstack.data.reading import from_frame, read_table
 from oofstack.ensemble.outside_pair import FOLD, as_table, checked_pair
 from oofstack.pipeline.checks import check_names, check_settings
+from oofstack.pipeline.pending import say_if_out_of_date
 from oofstack.pipeline.specs import Specs
 from oofstack.problem.noise import Estimate
 from oofstack.problem.pair import Pair, write_frames
 from oofstack.report.leaderboard import describe
-from oofstack.settings import graph
-from oofstack.settings.parsing import parse
+from oofstack.settings.fields import Entries
 from oofstack.settings.sections import FeatureSet, Model
+from oofstack.settings.validation import parse
 from oofstack.training.loop import cross_validate
 from oofstack.training.progress import Progress
 from oofstack.workers import machine
 from oofstack.workers.pool import in_this_process
 from oofstack.workspace import predictions
 from oofstack.workspace.assembly import Assembly
-from oofstack.workspace.params import add_model, read_settings
+from oofstack.workspace.editing import add_model
+from oofstack.workspace.params import read_settings
 from oofstack.workspace.paths import Paths
-from oofstack.workspace.results import Result, pair_of
+from oofstack.workspace.results import ModelResult, pair_of
+from oofstack.workspace.spec import Spec
 from oofstack.workspace.store import Store
 
 Predictions: TypeAlias = Array | pd.Series | pd.DataFrame
@@ -52,10 +55,13 @@ class Workspace:
 
     def __init__(self, folder: Path | str = ".") -> None:
         self.paths = Paths(folder)
+        self._attempts = 0
 
     @property
     def _store(self) -> Store:
-        return Store(self.paths)  # Afresh, since the pipeline may run between two cells.
+        """Afresh, since the pipeline may run and the code may be edited between two cells."""
+        self.paths.use_own_code()
+        return Store(self.paths)
 
     @property
     def train(self) -> pd.DataFrame:
@@ -87,6 +93,7 @@ class Workspace:
     def pair(self, model: str) -> tuple[pd.DataFrame, pd.DataFrame]:
         """P_i and p_i, of a base model or a meta-model."""
         store = self._store
+        say_if_out_of_date(self.paths)
         return self._pair(store, model).frames(store.tasks, *store.ids)
 
     def _pair(self, store: Store, model: str) -> Pair:
@@ -102,19 +109,22 @@ class Workspace:
         other = self._pair(store, against)
         settings = replace(
             settings,
-            features=settings.features | parse(dict[str, FeatureSet], features, "features"),
+            features=settings.features | parse(Entries[FeatureSet], features, "features"),
             models=settings.models | {name: parse(Model, dict(entry), "entry")},
         )
         check_settings(self.paths, settings)
         assembly, specs = Assembly(store, settings), Specs(self.paths, settings)
-        for each in graph.feature_sets_read(settings, name):
-            stored = self.paths.features / each / "spec.yaml"
-            if not stored.exists() or stored.read_text("utf-8") != specs.features(each).text:
+        inputs = {"data.yaml": specs.data(), "folds.yaml": specs.folds()}
+        if any(Spec.read(self.paths.specs / file) != spec for file, spec in inputs.items()):
+            raise UserError("the data or the folds are out of date. Run `dvc repro`.")
+        for each in assembly.components.feature_sets_read(name):
+            if not assembly.features.is_stored(each, specs.features(each).text):
                 assembly.features.fit(each)
         jobs = assembly.jobs(name)
         outcomes = cross_validate(jobs, in_this_process(jobs, machine.cores()), Progress(jobs))
-        pair = Result.after_post(store, name, settings.models[name], pair_of(outcomes)).pair
-        gain = store.problem.gain(pair.oof, other.oof)
+        pair = ModelResult.after_post(store, name, settings.models[name], pair_of(outcomes)).pair
+        self._attempts += 1
+        gain = store.problem.gain(pair.oof, other.oof, self._attempts)
         return Attempt(store.problem.score(pair.oof), gain, *pair.frames(store.tasks, *store.ids))
 
     def save_pair(
@@ -141,4 +151,6 @@ class Workspace:
             if isinstance(rows, pd.DataFrame)
             else read_table(Path(rows))
         )
-        return predictions.predict(self._store, table, model)
+        predicted = predictions.predict(self._store, table, model)
+        say_if_out_of_date(self.paths)
+        return predicted

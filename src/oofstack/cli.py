@@ -27,6 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     try:
         if workspace is not None:
             options["paths"] = Paths(workspace)
+            options["paths"].use_own_code()
         importlib.import_module(f"oofstack.commands.{command}").run(**options)
     except (UserError, OSError, MemoryError) as error:
         if os.environ.get("OOFSTACK_TRACEBACK"):
@@ -57,6 +58,8 @@ def _parser() -> argparse.ArgumentParser:
     command("run", "bring the pipeline up to date, going on past a failing model")
     command("plan", "say what the next run would train, why, and for how long")
     command("leaderboard", "show every model's score")
+    freeze = command("freeze", "keep trained models as they are, through edits and upgrades")
+    freeze.add_argument("models", nargs="*", metavar="MODEL", help="default: all that have a pair")
     _tune_arguments(command("tune", "tune one base model, and add the result to params.yaml"))
 
     submit = command("submit", "upload the submission to Kaggle, and wait for its score")

@@ -14,7 +14,6 @@ def run(paths: Paths, stage: str, name: str | None) -> None:
     names = [name] if name else []
     if "DVC_STAGE" in os.environ:
         die_with_dvc()
-    paths.use_own_code()
     try:
         importlib.import_module(f"oofstack.pipeline.stages.{stage}").run(paths, *names)
     except (UserError, OSError) as error:

@@ -8,7 +8,7 @@ from oofstack.common.files import file_digest, write_csv
 from oofstack.common.formatting import figure
 from oofstack.data.reading import read_table
 from oofstack.data.submission import check_against_sample
-from oofstack.ensemble.fitted import Finish
+from oofstack.ensemble.fitted import Submitted
 from oofstack.kaggle import sending
 from oofstack.kaggle.client import Kaggle
 from oofstack.kaggle.log import Entry, SubmissionLog
@@ -17,7 +17,7 @@ from oofstack.pipeline.dvc import repro
 from oofstack.settings.sections import Settings
 from oofstack.workspace.paths import Paths
 from oofstack.workspace.store import Store
-from oofstack.workspace.submissions import finish_of, submission_of
+from oofstack.workspace.submissions import submission_of, submitted_from
 
 YES = ("1", "y", "yes", "true", "on")
 
@@ -27,22 +27,22 @@ def run(paths: Paths, message: str, again: bool, model: str | None) -> None:
     settings = checked_settings(paths)
     store = Store(paths)
     file = paths.submission
-    finish = finish_of(store, model)
+    submitted = submitted_from(store, model)
     if model:
         file = paths.reports / f"submission-{model}.csv"
-        write_csv(file, submission_of(store, finish))
+        write_csv(file, submission_of(store, submitted))
     if settings.data.sample:
         check_against_sample(
             read_table(file), read_table(paths.raw / settings.data.sample), store.layout
         )
     try:
-        entry = _upload(paths, settings, file, finish, message, again and _make_agrees())
+        entry = _upload(paths, settings, file, submitted, message, again and _make_agrees())
     except UserError as error:
         raise UserError(f"{error}\nThe checked file is {file}") from error
     if entry.status == "error":
         raise UserError(f"Kaggle could not score submission {entry.ref}: {entry.error}")
     public = entry.public_score or "not in yet; `oofstack submissions` fetches it later"
-    print(f"CV score {figure(finish.cv_score)}, public score {public}", flush=True)
+    print(f"CV score {figure(submitted.cv_score)}, public score {public}", flush=True)
     repro(paths, "--quiet", "report")
 
 
@@ -56,7 +56,7 @@ def _upload(
     paths: Paths,
     settings: Settings,
     file: Path,
-    finish: Finish,
+    submitted: Submitted,
     message: str,
     again: bool,
 ) -> Entry:
@@ -74,7 +74,7 @@ def _upload(
     if kaggle.submissions_left() < 1:
         raise UserError(f"you have no submissions left today in {competition}.")
     used = [paths.params, paths.root / "dvc.lock"]
-    entry = log.begin(file, used, competition, finish.model, finish.cv_score, message)
+    entry = log.begin(file, used, competition, submitted.model, submitted.cv_score, message)
     entry = sending.send(log, kaggle, entry, file, listed)
     print(f"Submitted {file.name} to {competition}: reference {entry.ref}", flush=True)
     return sending.await_score(log, kaggle, entry, settings.kaggle.wait)

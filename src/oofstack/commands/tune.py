@@ -13,10 +13,12 @@ from oofstack.pipeline.checks import checked_settings
 from oofstack.pipeline.dvc import repro
 from oofstack.report.leaderboard import describe
 from oofstack.search import harvest
+from oofstack.search.study import Study
 from oofstack.search.tuner import Goal, Tuner, name_for_trial, stack_around
-from oofstack.settings.parsing import plain
+from oofstack.settings.plain import plain
 from oofstack.settings.sections import Model
-from oofstack.workspace.params import add_model, read_settings
+from oofstack.workspace.editing import add_model
+from oofstack.workspace.params import read_settings
 from oofstack.workspace.paths import Paths
 
 DEFAULT_TRIALS = 50
@@ -48,18 +50,27 @@ def run(
     if gain is None:
         print(f"\nNo trial beat {against}, so nothing is added.")
         return
-    print(f"\nAgainst {against}: {describe(gain)}. Choosing on these folds flatters that.")
-    _add(paths, model, settings.models[model], chosen, metric.name)
+    print(f"\nAgainst {against}: {describe(gain)}.")
+    _add(paths, model, settings.models[model], chosen, study)
 
 
-def _add(paths: Paths, name: str, entry: Model, chosen: Sequence[FrozenTrial], metric: str) -> None:
+def _add(
+    paths: Paths, name: str, entry: Model, chosen: Sequence[FrozenTrial], study: Study
+) -> None:
+    metric, tries = study.metric.name, len(study.tried) + entry.tries - 1
+    params = find_learner(str(entry.learner), name)().named(entry.params)
     for trial in reversed(chosen):
-        params = find_learner(str(entry.learner), name)().named(entry.params)
-        tuned = replace(entry, params=params | trial.user_attrs["params"], search={}, note=None)
+        tuned = _bare(replace(entry, params=params | trial.user_attrs["params"]))
         settings, score = read_settings(paths), f"{metric} {figure(trial.user_attrs['score'])}"
-        if same := [n for n, each in settings.models.items() if replace(each, note=None) == tuned]:
+        if same := [n for n, each in settings.models.items() if _bare(each) == tuned]:
             print(f"Trial {trial.number} ({score}) is already in params.yaml, as {same[0]}.")
             continue
         new = name_for_trial(settings, name, trial.number)
-        add_model(paths, new, plain(replace(tuned, note=f"tuned from {name}")), after=name)
+        add_model(
+            paths, new, plain(replace(tuned, tries=tries, note=f"tuned from {name}")), after=name
+        )
         print(f"Added {new} ({score}) to params.yaml. `dvc repro` trains it.")
+
+
+def _bare(entry: Model) -> Model:
+    return replace(entry, search={}, note=None, frozen=False, tries=1)

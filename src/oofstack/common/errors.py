@@ -17,15 +17,18 @@ def listing(items: Iterable[object], most: int = 8) -> str:
     return ", ".join(names[:most]) + rest
 
 
-def require_choice(name: object, choices: Collection[str], what: str, where: str) -> None:
-    """Refuse a name that is not among the choices, and offer the nearest one."""
-    if isinstance(name, Hashable) and name in choices:
-        return
+def unknown(name: object, choices: Collection[str], what: str) -> str:
+    """Words for a name that is not among the choices, with the nearest one."""
     by_spelling = {choice.lower(): choice for choice in choices}
     nearest = difflib.get_close_matches(str(name).lower(), by_spelling, n=1, cutoff=0)
     hint = f"Did you mean {by_spelling[nearest[0]]!r}?" if nearest else "There is none to choose."
     others = f" The choices are {listing(choices, 25)}." if 1 < len(choices) <= 25 else ""
-    raise UserError(f"{where}: unknown {what} {name!r}. {hint}{others}")
+    return f"unknown {what} {name!r}. {hint}{others}"
+
+
+def require_choice(name: object, choices: Collection[str], what: str, where: str) -> None:
+    if not (isinstance(name, Hashable) and name in choices):
+        raise UserError(f"{where}: {unknown(name, choices, what)}")
 
 
 @contextmanager

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import os
-import pickle
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import Any
 from oofstack.common.errors import UserError
 
 FORMAT = 1
-"""The version of everything stored: manifests, fitted models, studies and the submission log."""
+"""The version of studies, the submission log, and any record that states none of its own."""
 
 
 @contextmanager
@@ -39,33 +39,38 @@ def write_json(path: Path, record: dict[str, Any]) -> None:
     write_bytes(path, f"{text}\n".encode())
 
 
-def read_json(path: Path) -> dict[str, Any]:
-    record: dict[str, Any] = json.loads(path.read_bytes())
-    require_format(record.pop("format"), path)
+def read_versioned(path: Path, newest: int) -> dict[str, Any]:
+    """The record with its `format`."""
+    try:
+        record: dict[str, Any] = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise UserError(f"{path} is damaged. Restore it with git or `dvc checkout`.") from error
+    require_format(record["format"], path, newest)
     return record
 
 
-def write_pickle(path: Path, value: object) -> None:
-    with replacing(path) as draft, draft.open("wb") as file:
-        pickle.dump(FORMAT, file)
-        pickle.dump(value, file, pickle.HIGHEST_PROTOCOL)
+def read_json(path: Path) -> dict[str, Any]:
+    record = read_versioned(path, FORMAT)
+    del record["format"]
+    return record
 
 
-def read_pickle(path: Path) -> Any:
-    with path.open("rb") as file:
-        require_format(pickle.load(file), path)
-        return pickle.load(file)
-
-
-def require_format(found: int, path: object) -> None:
-    if found > FORMAT:
+def require_format(found: int, path: object, newest: int = FORMAT) -> None:
+    if found > newest:
         raise UserError(f"{path} has format {found}, from a newer oofstack. Upgrade to open it.")
 
 
 def digest(content: str | bytes) -> str:
-    return hashlib.sha256(content.encode() if isinstance(content, str) else content).hexdigest()[
-        :16
-    ]
+    encoded = content.encode() if isinstance(content, str) else content
+    return hashlib.sha256(encoded).hexdigest()[:16]
+
+
+def link_or_copy(source: Path | str, destination: Path | str) -> None:
+    """For files that are only ever replaced whole, so that two names can share their content."""
+    try:
+        os.link(source, destination)
+    except OSError:
+        shutil.copyfile(source, destination)
 
 
 def file_digest(path: Path) -> str:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from oofstack.common.arrays import Array, all_classes, sample_rows
-from oofstack.problem import noise
 from oofstack.problem.folds import Structure
+from oofstack.problem.noise import Estimate, jackknife
 from oofstack.problem.task import Task
 
 MOST_CELLS = 100_000
@@ -60,17 +60,32 @@ class ClassWeights(Rule):
 def fit_rule(task: Task, y: Array, predictions: Array, structure: Structure) -> Rule:
     if task.metric.takes != "labels" or len(y) < LEAST_ROWS:
         return Rule(task)
-    rows = sample_rows(len(y), max(MOST_CELLS // task.target.width, 5000))
+    rows = _sample(task, y)
     y, predictions, structure = y[rows], predictions[rows], structure.take(rows)
     plain = task.decide(predictions)
     fitted = plain.copy()
     for fit, held_out in structure.blocks(y, 4).splits():
         fitted[held_out] = _tuned(task, y[fit], predictions[fit])(predictions[held_out])
-    blocks = noise.blocks_of(structure, len(y))
-    first, second = (noise.estimate(task, y, labels, blocks) for labels in (fitted, plain))
+    first, second = (_estimate(task, y, labels, structure) for labels in (fitted, plain))
     gain = first.gain_over(second, task.metric.sign)
     margin = 2 if task.metric.name in PLAIN_IS_OPTIMAL else 1
     return _tuned(task, y, predictions) if gain.value > margin * gain.error else Rule(task)
+
+
+def likely_rule(task: Task, y: Array, predictions: Array) -> Rule:
+    """A quick stand-in for `fit_rule`, by which models can be compared."""
+    if task.metric.takes != "labels" or task.metric.name in PLAIN_IS_OPTIMAL or len(y) < LEAST_ROWS:
+        return Rule(task)
+    rows = _sample(task, y)
+    return _tuned(task, y[rows], predictions[rows])
+
+
+def _sample(task: Task, y: Array) -> Array:
+    return sample_rows(len(y), max(MOST_CELLS // task.target.width, 5000))
+
+
+def _estimate(task: Task, y: Array, labels: Array, structure: Structure) -> Estimate:
+    return jackknife(lambda rows: task.measure(y[rows], labels[rows]), structure, len(y))
 
 
 def _tuned(task: Task, y: Array, predictions: Array) -> Rule:

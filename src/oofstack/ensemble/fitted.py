@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -10,29 +11,34 @@ from oofstack.ensemble.decisions import Rule
 from oofstack.ensemble.meta import meta_frames
 from oofstack.ensemble.post import Post
 from oofstack.problem.task import by_target
-from oofstack.training.loop import Bag
+from oofstack.training.fold_model import Bag
 from oofstack.training.rows import AS_READ, Frames
 
 
 @dataclass(frozen=True)
 class FittedModel:
+    """All that lies between a file of new rows and one model's predictions."""
+
     bags: Sequence[Bag]
     """One for each target."""
     post: Post
-    feature_sets: Sequence[str]
+    feature_sets: Mapping[str, bytes]
+    """By name, the pickled steps that come before the folds."""
+    reading: Mapping[str, Any]
+    """How its rows were typed."""
     inputs: Sequence[str] = ()
 
     def predict(self, frames: Frames, inputs: Mapping[str, Array], threads: int) -> Array:
         views = [{name: frames[name] for name in self.feature_sets}] * len(self.bags)
         if self.inputs:
-            features = frames[self.feature_sets[0]] if self.feature_sets else None
+            features = next((frames[name] for name in self.feature_sets), None)
             views = meta_frames(self.post.tasks, inputs, features)
         parts = [bag.predict(view, threads) for bag, view in zip(self.bags, views, strict=True)]
         return self.post.apply(np.hstack(parts), frames[AS_READ])
 
 
 @dataclass(frozen=True)
-class Finish:
+class Submitted:
     """The last steps from the submitted model's predictions to the submission's values."""
 
     model: str

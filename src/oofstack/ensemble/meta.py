@@ -9,7 +9,6 @@ import pandas as pd
 
 from oofstack.common.arrays import Array
 from oofstack.common.errors import UserError, require_choice
-from oofstack.features.pipeline import apply_steps, fit_steps
 from oofstack.problem.pair import Pair
 from oofstack.problem.problem import Problem
 from oofstack.problem.task import Task, by_target
@@ -17,7 +16,7 @@ from oofstack.settings.sections import Settings
 from oofstack.training.job import Job
 from oofstack.training.recipe import Recipe
 from oofstack.training.rows import Frames, Rows
-from oofstack.training.step import Context, Step
+from oofstack.training.step import Context, FrameChange, apply_chain, fit_chain
 
 INPUTS = "meta inputs"
 SIMPLEST_FIRST = ["mean", "weighted", "greedy", "linear", "logistic"]
@@ -43,8 +42,8 @@ def resolve_inputs(settings: Settings, name: str) -> dict[str, float]:
     return inputs
 
 
-def submittable(settings: Settings) -> list[str]:
-    """What `submit:` allows, simplest first: by levels, by use of features, by learner."""
+def candidates_of(settings: Settings) -> list[str]:
+    """What `submit:` prefers, simplest first: by levels, by use of features, by learner."""
     if settings.stack.submit != "auto":
         return [settings.stack.submit]
     ranks: dict[str, tuple[int, bool, int]] = {}
@@ -55,19 +54,26 @@ def submittable(settings: Settings) -> list[str]:
     return sorted(ranks, key=lambda name: ranks[name]) or list(settings.models)
 
 
+def base_models_behind(settings: Settings, name: str) -> set[str]:
+    if name in settings.models:
+        return {name}
+    inputs = resolve_inputs(settings, name)
+    return {base for model in inputs for base in base_models_behind(settings, model)}
+
+
 @dataclass
-class BesideInputs(Step):
+class BesideInputs(FrameChange):
     """Runs a feature set's in-fold steps on its own columns, and leaves the inputs in front."""
 
-    steps: Sequence[Step]
+    steps: Sequence[FrameChange]
     inputs: int
 
     def fit(self, frame: pd.DataFrame, context: Context) -> pd.DataFrame:
-        features = fit_steps(self.steps, frame.iloc[:, self.inputs :], context)
+        features = fit_chain(self.steps, frame.iloc[:, self.inputs :], context)
         return pd.concat([frame.iloc[:, : self.inputs], features], axis=1)
 
     def apply(self, frame: pd.DataFrame) -> pd.DataFrame:
-        features = apply_steps(self.steps, frame.iloc[:, self.inputs :])
+        features = apply_chain(self.steps, frame.iloc[:, self.inputs :])
         return pd.concat([frame.iloc[:, : self.inputs], features], axis=1)
 
 
@@ -77,8 +83,8 @@ def meta_frames(
     """For each target, its inputs side by side, on the scale that models train on."""
     frames = []
     for task, *parts in zip(tasks, *(by_target(tasks, p) for p in inputs.values()), strict=True):
-        names = [f"{model}: {column}" for model in inputs for column in task.target.columns]
-        frame = pd.DataFrame(task.scale.forward(np.hstack(parts)), columns=names, copy=False)
+        names = [name for model in inputs for name in task.target.columns_of(model)]
+        frame = pd.DataFrame(task.to_model_scale(np.hstack(parts)), columns=names, copy=False)
         beside = [] if features is None else [features.reset_index(drop=True)]
         frames.append({INPUTS: pd.concat([frame, *beside], axis=1)})
     return frames

@@ -1,53 +1,48 @@
 """The stack's answer as plain values, for the terminal and the report."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from oofstack.ensemble.choice import Choice, choose
-from oofstack.problem.pair import Manifest, Pair
+from oofstack.ensemble.constant import constant_score
+from oofstack.ensemble.verdict import Verdict
+from oofstack.problem.pair import Manifest
 from oofstack.problem.problem import Problem
 
 Weights = Mapping[str, Mapping[str, float]]
 
 
 def summarise(
-    problem: Problem,
-    pairs: Mapping[str, Pair],
-    manifests: Mapping[str, Manifest],
-    weights: Weights,
-    choice: Choice,
-    post: Sequence[Mapping[str, Any]],
+    problem: Problem, manifests: Mapping[str, Manifest], weights: Weights, verdict: Verdict
 ) -> dict[str, Any]:
     """`weights` has each meta-model's weights, empty where it is no blend."""
-    sign = problem.metric.sign
+    sign, choice = problem.metric.sign, verdict.choice
     ranked = sorted(
         manifests, key=lambda name: np.nan_to_num(-sign * manifests[name].score, nan=np.inf)
     )
-    best = next(name for name in ranked if name not in weights)
-    # It gets a decision rule of its own, or the rule's gain would pass for the stack's.
-    single = choose(problem, {best: pairs[best].oof}).estimate
-    gain, shares = choice.estimate.gain_over(single, sign), base_weights(choice.name, weights)
+    shares = base_weights(choice.name, weights)
     return {
         "metric": problem.metric.name,
         "sign": sign,
-        "fingerprint": manifests[best].fingerprint,
+        "method": _method(problem),
         "submitted": choice.name,
         "estimate": asdict(choice.estimate),
+        "tries": verdict.tries,
+        "luck": verdict.luck,
         "rules": [str(rule) for rule in choice.rules],
-        "post": post,
-        "baseline": _constant_score(problem),
-        "best_single": {"name": best, "score": single.value},
-        "gain": asdict(gain),
+        "baseline": constant_score(problem),
+        "best_single": {"name": verdict.best_single, "score": verdict.single_score},
+        "gain": asdict(verdict.gain),
         "models": [
             {
                 "name": name,
                 "is_meta": name in weights,
                 "learner": manifests[name].learner,
                 "score": manifests[name].score,
+                "fold_scores": manifests[name].fold_scores,
                 "folds_verified": manifests[name].folds_verified,
                 "post": manifests[name].post,
                 "weight": shares.get(name, 0.0) if shares and name not in weights else None,
@@ -55,6 +50,16 @@ def summarise(
             for name in ranked
         ],
     }
+
+
+def _method(problem: Problem) -> str:
+    """How each model's score is taken, in words."""
+    parts = ["the mean over the folds" if problem.metric.of_order else "over all out-of-fold rows"]
+    if len(problem.scored) < len(problem.folds.covered):
+        parts.append("without the first period, where no meta-model can be fitted")
+    if problem.metric.takes == "labels":
+        parts.append("with no fitted threshold")
+    return ", ".join(parts)
 
 
 def base_weights(name: str, weights: Weights) -> dict[str, float]:
@@ -67,15 +72,3 @@ def base_weights(name: str, weights: Weights) -> dict[str, float]:
             return {}
         shares.update({base: weight * share for base, share in below.items()})
     return dict(shares)
-
-
-def _constant_score(problem: Problem) -> float:
-    constants: list[float] = []
-    for task, y in zip(problem.tasks, problem.ys, strict=True):
-        if task.target.has_probabilities:
-            constants += task.target.shares[-task.target.width :]
-        else:
-            values = task.scale.forward(y)
-            centre = np.median(values) if task.metric.loss == "absolute" else values.mean()
-            constants.append(float(task.scale.inverse(np.asarray(centre))))
-    return problem.score(np.tile(constants, (problem.folds.rows, 1)))

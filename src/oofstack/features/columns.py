@@ -1,25 +1,32 @@
-"""Choosing a step's columns, and adding its results."""
+"""Choosing a step's columns."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+from collections.abc import Callable
+from typing import Annotated, Any, TypeAlias
 
 import pandas as pd
 from pandas.api import types
 
 from oofstack.common.arrays import sample_rows
 from oofstack.common.errors import require_choice
-from oofstack.settings.plugins import as_list
+from oofstack.settings.fields import Between, Many, Text, as_list
 from oofstack.training.step import Context, Step
 
 MOST_NEW_CELLS = 24_000_000
 """What one automatic step may add, so that memory stays bounded however long the table is."""
 
 
+Names: TypeAlias = Many[Text] | None
+Combinations: TypeAlias = Many[Many[Text]] | None
+Count: TypeAlias = Annotated[int, Between(0, 10**6)]
+
+
 class ColumnStep(Step):
     """A step that works on the columns it is given, or else finds suitable ones."""
 
-    def __init__(self, columns: Any = None) -> None:
-        self.columns = columns
+    takes_categories = True
+
+    def __init__(self, columns: Names = None) -> None:
+        self.columns: Any = columns
 
     def choose(
         self, frame: pd.DataFrame, context: Context, suits: Callable[[pd.Series], bool]
@@ -45,13 +52,6 @@ def room(frame: pd.DataFrame, most: int) -> int:
     return min(most, max(4, MOST_NEW_CELLS // len(frame)))
 
 
-def with_columns(frame: pd.DataFrame, new: Mapping[str, Any]) -> pd.DataFrame:
-    if not new:
-        return frame
-    kept = frame.drop(columns=[name for name in new if name in frame])
-    return pd.concat([kept, pd.DataFrame(new, index=frame.index, copy=False)], axis=1)
-
-
 def is_number(column: pd.Series) -> bool:
     return bool(types.is_numeric_dtype(column))
 
@@ -61,7 +61,14 @@ def is_date(column: pd.Series) -> bool:
 
 
 def is_text(column: pd.Series) -> bool:
-    return not is_number(column) and not is_date(column)
+    return not (is_number(column) or is_date(column) or types.is_timedelta64_dtype(column))
+
+
+def days(times: pd.Series) -> pd.Series:
+    """A duration in days, or a date as the days since 2000."""
+    if is_date(times):
+        times = times.dt.tz_localize(None) - pd.Timestamp("2000-01-01")
+    return times / pd.Timedelta(days=1)
 
 
 def glimpse(column: pd.Series, rows: int = 20_000) -> pd.Series:

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from oofstack.common.arrays import Array
-from oofstack.features.columns import room, with_columns
-from oofstack.features.keys import Keys, Lookup
-from oofstack.features.pipeline import LARGEST
+from oofstack.common.keys import Keys
+from oofstack.features.columns import Count, room
+from oofstack.features.compact import LARGEST
+from oofstack.features.lookups import Lookup
 from oofstack.features.screening import scout
-from oofstack.training.step import Context, Step
+from oofstack.training.step import Columns, Context, Step
 
 OPERATIONS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
 SOME_SIGNAL = 1.0
@@ -25,14 +26,17 @@ def _combined(frame: pd.DataFrame, left: str, sign: str, right: str) -> Array:
 class Arithmetic(Step):
     """Sums, differences, products and ratios among the most important numbers."""
 
-    sees_target = True
+    screens = True
+    takes_categories = True
     libraries = ("lightgbm",)
 
-    def __init__(self, count: int = 20, among: int = 10) -> None:
-        self.count, self.among = count, among
+    def __init__(self, count: Count = 20, among: Count = 10) -> None:
+        self.count = count
+        self.among = among
 
-    def learn(self, frame: pd.DataFrame, context: Context) -> None:
-        found, scored = scout(frame, context), []
+    def fit(self, frame: pd.DataFrame, context: Context) -> None:
+        found = scout(frame, context)
+        scored = []
         numbers = found.numbers(self.among)
         alone = {name: found.number_strength(found.sample[name].to_numpy()) for name in numbers}
         for left, right in combinations(numbers, 2):
@@ -45,22 +49,24 @@ class Arithmetic(Step):
         best = sorted(scored, reverse=True)[: room(frame, self.count)]
         self.formulas = [formula for gain, *formula in best if gain > SOME_SIGNAL]
 
-    def apply(self, frame: pd.DataFrame) -> pd.DataFrame:
-        new = {" ".join(formula): _combined(frame, *formula) for formula in self.formulas}
-        return with_columns(frame, new)
+    def transform(self, frame: pd.DataFrame) -> Columns:
+        return {" ".join(formula): _combined(frame, *formula) for formula in self.formulas}
 
 
 class GroupBy(Step):
     """How far a number lies from its mean among the rows that share a key."""
 
-    sees_target = True
+    screens = True
+    takes_categories = True
     libraries = ("lightgbm",)
 
-    def __init__(self, count: int = 6, among: int = 6) -> None:
-        self.count, self.among = count, among
+    def __init__(self, count: Count = 6, among: Count = 6) -> None:
+        self.count = count
+        self.among = among
 
-    def learn(self, frame: pd.DataFrame, context: Context) -> None:
-        found, scored = scout(frame, context), []
+    def fit(self, frame: pd.DataFrame, context: Context) -> None:
+        found = scout(frame, context)
+        scored = []
         sample, numbers = found.sample, found.numbers(self.among)
         groupers = [
             name for name in found.ranking[:30] if 2 < sample[name].nunique() < len(sample) / 10
@@ -72,20 +78,20 @@ class GroupBy(Step):
                 keys = found.keys([key])
                 strength = found.number_strength(values - _group_means(keys, values)(keys))
                 scored.append((strength - alone, number, key))
-        keys_of, self.means = Keys(frame), []
+        keys_of = Keys(frame)
+        self.means = []
         for gain, number, key in sorted(scored, reverse=True)[: room(frame, self.count)]:
             if gain > SOME_SIGNAL:
                 means = _group_means(keys_of([key]), frame[number].to_numpy(float))
                 self.means.append((number, key, means))
 
-    def apply(self, frame: pd.DataFrame) -> pd.DataFrame:
+    def transform(self, frame: pd.DataFrame) -> Columns:
         keys = Keys(frame)
-        new = {
+        return {
             f"{number} less its mean by {key}": frame[number].to_numpy(np.float32)
             - means(keys([key]))
             for number, key, means in self.means
         }
-        return with_columns(frame, new)
 
 
 def _group_means(keys: Array, values: Array) -> Lookup:

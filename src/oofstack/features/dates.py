@@ -6,9 +6,8 @@ from itertools import pairwise
 import pandas as pd
 
 from oofstack.common.errors import UserError
-from oofstack.features.columns import ColumnStep, glimpse, is_date, with_columns
-from oofstack.features.pipeline import days
-from oofstack.training.step import Context
+from oofstack.features.columns import ColumnStep, days, glimpse, is_date
+from oofstack.training.step import Columns, Context
 
 PARTS: dict[str, Callable[[pd.Series], pd.Series]] = {
     "year": lambda dates: dates.dt.year,
@@ -26,7 +25,7 @@ MOST_INTERVALS = 10
 class DateParts(ColumnStep):
     """Also of an id that is a timestamp, and the days from each date column to the next."""
 
-    def learn(self, frame: pd.DataFrame, context: Context) -> None:
+    def fit(self, frame: pd.DataFrame, context: Context) -> None:
         names = self.choose(frame, context, is_date)
         if self.columns is None and context.id in frame and is_date(frame[context.id]):
             names.append(str(context.id))
@@ -40,8 +39,8 @@ class DateParts(ColumnStep):
         ]
         self.intervals = list(pairwise(names))[:MOST_INTERVALS]
 
-    def apply(self, frame: pd.DataFrame) -> pd.DataFrame:
+    def transform(self, frame: pd.DataFrame) -> Columns:
         new = {f"{name} {part}": PARTS[part](frame[name]) for name, part in self.parts}
         for first, second in self.intervals:
             new[f"days from {first} to {second}"] = days(frame[second]) - days(frame[first])
-        return with_columns(frame, {name: column.astype("float32") for name, column in new.items()})
+        return {name: column.astype("float32") for name, column in new.items()}

@@ -8,9 +8,9 @@ import pandas as pd
 
 from oofstack.common.arrays import Array, sample_rows
 from oofstack.common.errors import UserError
-from oofstack.features.columns import ColumnStep, is_number, named, visible, with_columns
-from oofstack.features.keys import target_columns
-from oofstack.training.step import Context
+from oofstack.features.columns import ColumnStep, is_number, named, visible
+from oofstack.features.lookups import TargetColumns
+from oofstack.training.step import Columns, Context
 
 LATITUDE = re.compile(r"(?<![a-z])lat(?:itude)?(?![a-z])", re.IGNORECASE)
 LONGITUDE = re.compile(r"(?<![a-z])(?:long?|lng|longitude)(?![a-z])", re.IGNORECASE)
@@ -33,54 +33,44 @@ def find_places(frame: pd.DataFrame, context: Context, columns: Any = None) -> l
 class Coordinates(ColumnStep):
     """The map turned by several angles, since trees cut along the axes only."""
 
-    def learn(self, frame: pd.DataFrame, context: Context) -> None:
+    def fit(self, frame: pd.DataFrame, context: Context) -> None:
         self.places = find_places(frame, context, self.columns)
 
-    def apply(self, frame: pd.DataFrame) -> pd.DataFrame:
-        new = {
+    def transform(self, frame: pd.DataFrame) -> Columns:
+        return {
             f"{north} & {east} turned {angle}": (
                 frame[north] * np.cos(np.radians(angle)) + frame[east] * np.sin(np.radians(angle))
             )
             for north, east in self.places
             for angle in (30, 60, 120, 150)
         }
-        return with_columns(frame, new)
 
 
 class Nearby(ColumnStep):
-    """The target's mean over the nearest rows, cross-fitted."""
+    """The target's mean over the nearest rows."""
 
-    sees_target = True
+    sees = "labels"
+    screens = True
+    libraries = ("scipy.spatial",)
 
-    def fit(self, frame: pd.DataFrame, context: Context) -> pd.DataFrame:
-        labels, new = context.require_labels(), dict[str, Array]()
-        self.suffixes, wanted = target_columns(labels)
-        self.maps = []
-        for place in find_places(frame, context, self.columns):
-            points = _points(frame, place)
-            crossed = np.full((len(NEIGHBOURS), *wanted.shape), np.nan, np.float32)
-            for fit, rows in labels.blocks.splits():
-                crossed[:, rows] = _Map(points[fit], wanted[fit]).means(points[rows])
-            self.maps.append((place, _Map(points, wanted)))
-            new |= self._named(place, crossed)
-        return with_columns(frame, new)
+    def fit(self, frame: pd.DataFrame, context: Context) -> None:
+        self.wanted = TargetColumns(context.require_labels())
+        self.places = find_places(frame, context, self.columns)
 
-    def apply(self, frame: pd.DataFrame) -> pd.DataFrame:
+    def encode(self, frame: pd.DataFrame) -> Array:
+        """(rows, places, 2)."""
+        points = frame[[name for place in self.places for name in place]].to_numpy(float)
+        return np.nan_to_num(points, nan=1000).reshape(len(frame), len(self.places), 2)
+
+    def learn(self, rows: Array, y: pd.Series) -> None:
+        self.maps = [_Map(points, self.wanted(y)) for points in rows.swapaxes(0, 1)]
+
+    def transform(self, rows: Array) -> Columns:
         new: dict[str, Array] = {}
-        for place, known in self.maps:
-            new |= self._named(place, known.means(_points(frame, place)))
-        return with_columns(frame, new)
-
-    def _named(self, place: list[str], means: Array) -> dict[str, Array]:
-        return {
-            f"target of {count} nearest by {' & '.join(place)}{suffix}": means[size, :, at]
-            for size, count in enumerate(NEIGHBOURS)
-            for at, suffix in enumerate(self.suffixes)
-        }
-
-
-def _points(frame: pd.DataFrame, place: list[str]) -> Array:
-    return np.nan_to_num(frame[place].to_numpy(float), nan=1000)
+        for place, known, points in zip(self.places, self.maps, rows.swapaxes(0, 1), strict=True):
+            for count, means in zip(NEIGHBOURS, known.means(points), strict=True):
+                new |= self.wanted.named(f"target of {count} nearest by {' & '.join(place)}", means)
+        return new
 
 
 class _Map:
@@ -88,7 +78,8 @@ class _Map:
         from scipy.spatial import KDTree
 
         kept = sample_rows(len(points), MOST_POINTS)
-        self.tree, self.wanted = KDTree(points[kept]), wanted[kept].astype(np.float32)
+        self.tree = KDTree(points[kept])
+        self.wanted = wanted[kept].astype(np.float32)
 
     def means(self, points: Array) -> Array:
         """Shaped (neighbourhood sizes, rows, target columns)."""

@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 
 from oofstack.common.arrays import Array, indicators, sample_rows
+from oofstack.common.keys import Keys
 from oofstack.features.columns import is_number
-from oofstack.features.keys import MOST_CLASSES, Keys
-from oofstack.features.pipeline import ForLearner
+from oofstack.features.compact import ForLearner
+from oofstack.features.lookups import MOST_CLASSES
 from oofstack.learners.lightgbm import LightGBM
 from oofstack.training.learner import Fold, Part
 from oofstack.training.step import Context
@@ -74,6 +75,8 @@ def _fit_scout(frame: pd.DataFrame, context: Context) -> Scout:
     most = min(SAMPLE_ROWS, SAMPLE_CELLS // max(frame.shape[1], 1))
     rows = sample_rows(len(frame), most, labels.seed)
     sample, y, width = frame.iloc[rows], labels.y[rows], labels.target.width
+    if not labels.target.has_probabilities:
+        y = (y - y.mean()) / (y.std() or 1)
     x = ForLearner().fit(sample, context)
     if not x.shape[1]:
         return Scout(sample, np.zeros((1, len(y))), [])

@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from oofstack.features.columns import ColumnStep, glimpse, is_prose, is_text, room, with_columns
-from oofstack.training.step import Context
+from oofstack.features.columns import ColumnStep, glimpse, is_prose, is_text, room
+from oofstack.training.step import Columns, Context
 
 SEPARATORS = r"\s/_\-.,:;|@#"
 LEAST_LEVELS = 20
@@ -36,7 +36,7 @@ PARTS: dict[str, Callable[[pd.Series], pd.Series]] = {
 class StringParts(ColumnStep):
     """Keeps the parts that are numbers, or that group the rows more coarsely than the whole."""
 
-    def learn(self, frame: pd.DataFrame, context: Context) -> None:
+    def fit(self, frame: pd.DataFrame, context: Context) -> None:
         self.parts: list[tuple[str, str, bool]] = []
         for name in self.choose(frame, context, _is_structured):
             values = glimpse(frame[name], 5000).astype(str).drop_duplicates()
@@ -53,14 +53,14 @@ class StringParts(ColumnStep):
                     self.parts.append((name, part, is_number))
         self.parts = self.parts[: room(frame, 60)]
 
-    def apply(self, frame: pd.DataFrame) -> pd.DataFrame:
+    def transform(self, frame: pd.DataFrame) -> Columns:
         new = {}
         for name, part, is_number in self.parts:
             codes, values = pd.factorize(frame[name])
             pieces = PARTS[part](pd.Series(values).astype(str))
             pieces = pd.to_numeric(pieces, errors="coerce") if is_number else pieces
             new[f"{name} {part}"] = pieces.reindex(codes).set_axis(frame.index)
-        return with_columns(frame, new)
+        return new
 
 
 def _is_structured(column: pd.Series) -> bool:

@@ -1,75 +1,75 @@
-"""The target's mean for each value of a column, a pair or a triple, cross-fitted."""
+"""The target's mean for each value of a column, a pair or a triple."""
 
 from itertools import combinations
-from typing import Any
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
 
 from oofstack.common.arrays import Array
-from oofstack.features.columns import is_text, named, room, with_columns
-from oofstack.features.keys import Keys, Lookup, target_columns, title
+from oofstack.common.keys import Keys
+from oofstack.features.columns import Combinations, Count, is_text, named, room
+from oofstack.features.lookups import TargetColumns, title
 from oofstack.features.screening import Scout, scout
-from oofstack.problem.folds import Blocks
-from oofstack.settings.plugins import as_list
-from oofstack.training.step import Context, Step
+from oofstack.settings.fields import Between, as_list
+from oofstack.training.step import Columns, Context, Step
 
 CLEAR_SIGNAL = 2.5
 
 
 class TargetEncode(Step):
-    sees_target = True
+    """The target's mean by value. Without `columns` it screens columns, pairs and triples."""
+
+    sees = "labels"
+    screens = True
+    takes_categories = True
 
     def __init__(
-        self, columns: Any = None, pairs: int = 20, triples: int = 5, smoothing: float = 10.0
+        self,
+        columns: Combinations = None,
+        pairs: Count = 20,
+        triples: Count = 5,
+        smoothing: Annotated[float, Between(0, 10**9)] = 10.0,
     ) -> None:
-        self.columns, self.pairs, self.triples, self.smoothing = columns, pairs, triples, smoothing
+        self.columns = columns
+        self.pairs = pairs
+        self.triples = triples
+        self.smoothing = smoothing
         self.libraries = ("lightgbm",) if columns is None else ()  # Only screening needs it.
 
-    def fit(self, frame: pd.DataFrame, context: Context) -> pd.DataFrame:
+    def fit(self, frame: pd.DataFrame, context: Context) -> None:
         labels = context.require_labels()
-        self.suffixes, wanted = target_columns(labels)
+        self.wanted = TargetColumns(labels)
+        # One prior for every inner split, or a rare key's value would tell which split a row is in.
+        self.prior = self.wanted(labels.y).mean(axis=0)
         if self.columns is None:
             chosen = self._screen(scout(frame, context), frame)
-            chosen = chosen[: max(2, room(frame, 100) // len(self.suffixes))]
+            chosen = chosen[: max(2, room(frame, 100) // len(self.prior))]
         else:
             chosen = [named(frame, names) for names in as_list(self.columns)]
-        keys, new, self.lookups = Keys(frame), dict[str, Array](), []
-        for names in chosen:
-            codes, distinct = pd.factorize(keys(names))
-            crossed, means = self._means(codes, wanted, labels.blocks)
-            self.lookups.append((names, Lookup(distinct, means, wanted.mean(axis=0))))
-            new |= self._named(names, crossed)
-        return with_columns(frame, new)
+        keys = Keys(frame)
+        self.known = [(names, pd.unique(keys(names))) for names in chosen]
 
-    def apply(self, frame: pd.DataFrame) -> pd.DataFrame:
-        keys, new = Keys(frame), dict[str, Array]()
-        for names, lookup in self.lookups:
-            new |= self._named(names, lookup(keys(names)))
-        return with_columns(frame, new)
+    def encode(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Each row's place among the known keys of each combination, or -1."""
+        keys = Keys(frame)
+        places = (pd.Index(known).get_indexer(keys(names)) for names, known in self.known)
+        return pd.DataFrame(dict(enumerate(places)), index=frame.index, copy=False)
 
-    def _named(self, names: list[str], values: Array) -> dict[str, Array]:
-        return {
-            f"target by {title(names)}{end}": values[:, at] for at, end in enumerate(self.suffixes)
-        }
+    def learn(self, rows: pd.DataFrame, y: pd.Series) -> None:
+        deviations = np.ascontiguousarray((self.wanted(y) - self.prior).T)
+        self.means = []
+        for at, (_, known) in enumerate(self.known):
+            places, size = rows[at].to_numpy(), len(known) + 1  # The last is for unknown keys.
+            sums = np.array([np.bincount(places, column, size) for column in deviations])
+            counts = np.bincount(places, minlength=size) + self.smoothing + 1e-9
+            self.means.append((self.prior + (sums / counts).T).astype(np.float32))
 
-    def _means(self, codes: Array, wanted: Array, blocks: Blocks) -> tuple[Array, Array]:
-        """Each row's mean from the blocks that it may learn from, and each key's mean from all."""
-        cells, shape = codes * blocks.count + blocks.of_row, (codes.max() + 1, blocks.count)
-
-        def totals(weights: Array | None) -> tuple[Array, Array]:
-            own = np.bincount(cells, weights, shape[0] * shape[1]).reshape(shape)
-            whole = own.sum(axis=1)
-            known = own.cumsum(axis=1) if blocks.in_time_order else whole[:, None]
-            return (known - own).ravel()[cells], whole
-
-        (others, everyone), crossed, means = totals(None), [], []
-        for column in wanted.T:
-            prior = column.mean()
-            sums, whole = totals(column - prior)
-            crossed.append(prior + sums / (others + self.smoothing + 1e-9))
-            means.append(prior + whole / (everyone + self.smoothing))
-        return np.array(crossed, np.float32).T, np.array(means).T
+    def transform(self, rows: pd.DataFrame) -> Columns:
+        new: dict[str, Array] = {}
+        for at, (names, _) in enumerate(self.known):
+            new |= self.wanted.named(f"target by {title(names)}", self.means[at][rows[at]])
+        return new
 
     def _screen(self, found: Scout, frame: pd.DataFrame) -> list[list[str]]:
         """Keys whose rows err alike, the strongest first within each size."""

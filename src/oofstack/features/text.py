@@ -1,14 +1,16 @@
 """Free text: its commonest terms as columns, and a linear model over all of them."""
 
+from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from oofstack.common.arrays import Array, sample_rows
-from oofstack.features.columns import ColumnStep, is_prose, room, with_columns
-from oofstack.features.keys import target_columns
-from oofstack.training.step import Context
+from oofstack.features.columns import ColumnStep, Count, Names, is_prose, room
+from oofstack.features.lookups import TargetColumns
+from oofstack.training.step import Columns, Context
 
 MOST_DOCUMENTS = 100_000
 MOST_TERMS = 50_000
@@ -29,15 +31,18 @@ def _vectoriser(column: pd.Series, **options: Any) -> Any:
 class Terms(ColumnStep):
     """TF-IDF of the commonest words, with the text's length."""
 
-    def __init__(self, columns: Any = None, terms: int = 250) -> None:
-        self.columns, self.terms = columns, terms
+    libraries = ("sklearn",)
 
-    def learn(self, frame: pd.DataFrame, context: Context) -> None:
+    def __init__(self, columns: Names = None, terms: Count = 250) -> None:
+        self.columns = columns
+        self.terms = terms
+
+    def fit(self, frame: pd.DataFrame, context: Context) -> None:
         names = self.choose(frame, context, is_prose)
         each = max(1, room(frame, self.terms) // max(len(names), 1))
         self.vectorisers = {name: _vectoriser(frame[name], max_features=each) for name in names}
 
-    def apply(self, frame: pd.DataFrame) -> pd.DataFrame:
+    def transform(self, frame: pd.DataFrame) -> Columns:
         new = {}
         for name, vectoriser in self.vectorisers.items():
             documents = _documents(frame[name])
@@ -45,42 +50,45 @@ class Terms(ColumnStep):
             new[f"{name} words"] = documents.str.count(r"\S+")
             terms = (f"{name} has {term}" for term in vectoriser.get_feature_names_out())
             new |= dict(zip(terms, vectoriser.transform(documents).T.toarray(), strict=True))
-        return with_columns(frame, new)
+        return new
 
 
 class TextModel(ColumnStep):
-    """Cross-fitted ridge regression of the target on words and word pairs."""
+    """A ridge regression of the target on words and word pairs."""
 
-    sees_target = True
+    sees = "labels"
+    screens = True
+    libraries = ("sklearn.feature_extraction.text", "sklearn.linear_model")
 
-    def fit(self, frame: pd.DataFrame, context: Context) -> pd.DataFrame:
-        labels, new = context.require_labels(), dict[str, Array]()
-        self.suffixes, wanted = target_columns(labels)
-        self.models = {}
-        for name in self.choose(frame, context, is_prose):
-            vectoriser = _vectoriser(frame[name], ngram_range=(1, 2), max_features=MOST_TERMS)
-            terms = vectoriser.transform(_documents(frame[name]))
-            crossed = np.full(wanted.shape, np.nan, np.float32)
-            for fit, rows in labels.blocks.splits():
-                crossed[rows] = (
-                    _ridge(terms[fit], wanted[fit]).predict(terms[rows]).reshape(len(rows), -1)
-                )
-            self.models[name] = vectoriser, _ridge(terms, wanted)
-            new |= self._named(name, crossed)
-        return with_columns(frame, new)
+    def fit(self, frame: pd.DataFrame, context: Context) -> None:
+        self.wanted = TargetColumns(context.require_labels())
+        self.vectorisers = {
+            name: _vectoriser(frame[name], ngram_range=(1, 2), max_features=MOST_TERMS)
+            for name in self.choose(frame, context, is_prose)
+        }
 
-    def apply(self, frame: pd.DataFrame) -> pd.DataFrame:
+    def encode(self, frame: pd.DataFrame) -> Any:
+        """Every column's terms, side by side."""
+        from scipy import sparse
+
+        terms = [each.transform(_documents(frame[name])) for name, each in self.vectorisers.items()]
+        return sparse.hstack([sparse.csr_matrix((len(frame), 0), dtype=np.float32), *terms], "csr")
+
+    def learn(self, rows: Any, y: pd.Series) -> None:
+        from sklearn.linear_model import Ridge
+
+        self.ridges = {
+            name: Ridge(alpha=1.0, solver="sparse_cg", tol=1e-3).fit(terms, self.wanted(y))
+            for name, terms in self._by_column(rows)
+        }
+
+    def transform(self, rows: Any) -> Columns:
         new: dict[str, Array] = {}
-        for name, (vectoriser, model) in self.models.items():
-            guess = model.predict(vectoriser.transform(_documents(frame[name])))
-            new |= self._named(name, guess.reshape(len(frame), -1).astype(np.float32))
-        return with_columns(frame, new)
+        for name, terms in self._by_column(rows):
+            new |= self.wanted.named(f"{name} text model", self.ridges[name].predict(terms))
+        return new
 
-    def _named(self, name: str, values: Array) -> dict[str, Array]:
-        return {f"{name} text model{end}": values[:, at] for at, end in enumerate(self.suffixes)}
-
-
-def _ridge(terms: Any, wanted: Array) -> Any:
-    from sklearn.linear_model import Ridge
-
-    return Ridge(alpha=1.0, solver="sparse_cg", tol=1e-3).fit(terms, wanted)
+    def _by_column(self, rows: Any) -> Iterator[tuple[str, Any]]:
+        ends = np.cumsum([0, *(len(each.vocabulary_) for each in self.vectorisers.values())])
+        for name, (start, end) in zip(self.vectorisers, pairwise(ends), strict=True):
+            yield name, rows[:, start:end]

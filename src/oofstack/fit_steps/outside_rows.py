@@ -2,42 +2,45 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Annotated
 
 import numpy as np
-import pandas as pd
 
 from oofstack.common.arrays import Array
-from oofstack.features.keys import Keys
-from oofstack.training.recipe import TrainingSide
-from oofstack.training.rows import AS_READ, Frames, take
+from oofstack.common.keys import Keys
+from oofstack.problem.folds import Structure
+from oofstack.settings.fields import Between
+from oofstack.training.fit_step import FitStep, TrainingSide, Unseen
+from oofstack.training.rows import AS_READ, Frames, Rows
 
 
 @dataclass(frozen=True)
 class OutsideRows:
     frames: Frames
     ys: Mapping[str, Array]
+    structure: Structure
     compared: list[str]
     """The columns by which a row is known to be a copy of another."""
-    group: str | None
-    time: str | None
 
-    def apart_from(self, held_out: pd.DataFrame) -> Array:
+    def apart_from(self, unseen: Unseen) -> Array:
         """The rows that cannot give a held-out label away: no copy, no shared group, not later."""
-        own = self.frames[AS_READ]
-        unsafe = np.isin(Keys(own)(self.compared), Keys(held_out)(self.compared))
-        if self.group and len(held_out):
-            unsafe |= own[self.group].isin(held_out[self.group].dropna()).to_numpy()
-        if self.time and len(held_out):
-            unsafe |= (own[self.time] >= held_out[self.time].min()).to_numpy()
-        return np.flatnonzero(~unsafe)
+        keys = Keys(self.frames[AS_READ])(self.compared)
+        rows = np.arange(len(keys))
+        for frames, structure in unseen:
+            rows = rows[~np.isin(keys[rows], Keys(frames[AS_READ])(self.compared))]
+            rows = self.structure.apart(rows, structure)
+        return rows
 
 
-@dataclass(frozen=True)
-class Append:
-    table: OutsideRows
-    weight: float = 1.0
+class Append(FitStep):
+    """Add the labelled rows of a table in data/raw."""
 
-    def __call__(self, side: TrainingSide) -> TrainingSide:
-        safe = self.table.apart_from(side.held_out[AS_READ])
-        y = self.table.ys[side.task.target.name][safe]
-        return replace(side, rows=side.rows.extended(take(self.table.frames, safe), y, self.weight))
+    def __init__(self, table: str, weight: Annotated[float, Between(0, 10**9)] = 1.0) -> None:
+        self.tables = [table]
+        self.weight = weight
+
+    def change(self, side: TrainingSide) -> TrainingSide:
+        table: OutsideRows = self.provided[self.tables[0]]
+        rows = Rows(table.frames, table.ys[side.task.target.name], table.structure)
+        safe = rows.take(table.apart_from(side.unseen))
+        return replace(side, rows=side.rows.extended(safe, self.weight))

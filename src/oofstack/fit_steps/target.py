@@ -4,19 +4,19 @@ from dataclasses import dataclass, replace
 
 from oofstack.common.errors import UserError, require_choice
 from oofstack.problem.task import SCALES
-from oofstack.training.recipe import TrainingSide
+from oofstack.training.fit_step import FitStep, TrainingSide
 
 
-@dataclass(frozen=True)
-class TransformTarget:
+@dataclass
+class TransformTarget(FitStep):
     """It takes the place of the metric's own. Predictions come back on the target's scale."""
 
     to: str
 
     def __post_init__(self) -> None:
-        require_choice(self.to, SCALES, "transform", "transform_target.to")
+        require_choice(self.to, SCALES, "transform", "to")
 
-    def __call__(self, side: TrainingSide) -> TrainingSide:
+    def change(self, side: TrainingSide) -> TrainingSide:
         if side.task.target.has_probabilities:
             raise UserError("transform_target needs a numeric target.")
         return replace(side, scale=SCALES[self.to])

@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
 from oofstack.common.arrays import Array
 from oofstack.common.errors import UserError, require_choice
-from oofstack.training.recipe import TrainingSide
+from oofstack.settings.fields import Text
+from oofstack.settings.plugins import check_options
+from oofstack.training.alignment import aligned
+from oofstack.training.fit_step import FitStep, TrainingSide
 from oofstack.training.rows import AS_READ
 
 
@@ -30,30 +33,30 @@ def _column(side: TrainingSide, name: str, step: str) -> Array:
     return np.asarray(frame[name].to_numpy(float))
 
 
-@dataclass(frozen=True)
-class DropOutliers:
+@dataclass
+class DropOutliers(FitStep):
     """Rows above or below a bound, in a column or else in the target."""
 
-    column: str | None = None
+    column: Text | None = None
     above: float = np.inf
     below: float = -np.inf
 
-    def __call__(self, side: TrainingSide) -> TrainingSide:
+    def change(self, side: TrainingSide) -> TrainingSide:
         is_target = self.column in (None, side.task.target.name)
         values = side.rows.y if is_target else _column(side, str(self.column), "drop_outliers")
         return reweighed(side, ~((values > self.above) | (values < self.below)))
 
 
-@dataclass(frozen=True)
-class Weigh:
+@dataclass
+class Weigh(FitStep):
     """By a column, or by class: `balanced`, or a weight for each label."""
 
-    column: str | None = None
-    classes: str | Mapping[Any, float] | None = None
+    column: Text | None = None
+    classes: Literal["balanced"] | dict[Any, float] | None = None
 
-    def __call__(self, side: TrainingSide) -> TrainingSide:
+    def change(self, side: TrainingSide) -> TrainingSide:
         if self.column is not None:
-            side = reweighed(side, np.nan_to_num(_column(side, self.column, "weigh"), nan=1))
+            side = reweighed(side, np.nan_to_num(_column(side, str(self.column), "weigh"), nan=1))
         if self.classes is None:
             return side
         target = side.task.target
@@ -61,7 +64,6 @@ class Weigh:
             raise UserError("weigh: the target has no classes.")
         codes = target.codes(side.rows.y)
         if isinstance(self.classes, str):
-            require_choice(self.classes, ["balanced"], "value", "weigh.classes")
             return reweighed(side, len(codes) / len(np.unique(codes)) / np.bincount(codes)[codes])
         given = {str(label): weight for label, weight in self.classes.items()}
         for label in given:
@@ -69,13 +71,16 @@ class Weigh:
         return reweighed(side, np.array([given.get(label, 1) for label in target.classes])[codes])
 
 
-@dataclass(frozen=True)
-class UserWeights:
+class UserWeights(FitStep):
     """`function(rows, y)` returns a weight for each row. Zero or False drops it."""
 
-    function: Callable[..., Any]
-    options: Mapping[str, Any]
+    def __init__(
+        self, function: Callable[..., Any], options: Mapping[str, Any], where: str
+    ) -> None:
+        check_options(function, options, where, positional=2)
+        self.function = function
+        self.options = options
 
-    def __call__(self, side: TrainingSide) -> TrainingSide:
-        rows, y = side.rows.frames[AS_READ].copy(), pd.Series(side.rows.y, copy=True)
-        return reweighed(side, self.function(rows, y, **self.options))
+    def change(self, side: TrainingSide) -> TrainingSide:
+        rows, y = side.rows.frames[AS_READ], pd.Series(side.rows.y, copy=True)
+        return reweighed(side, aligned(self.function(rows.copy(), y, **self.options), rows))

@@ -13,6 +13,7 @@ def first_params(
 ) -> str:
     hidden = frozenset([data.values["id"], *data.values.get("withhold", ())])
     return f"""\
+# yaml-language-server: $schema=models/params.schema.json
 # The only source of settings. Edit it, then run `dvc repro`: only what changed trains again.
 format: 1
 
@@ -25,7 +26,7 @@ folds: # `kind: holdout` blends on 30% of the rows in place of stacking.
 {finding_lines(folds)}
 
 features: # A step is a built-in, or the import path of your own in src/competition/.
-{_entries(portfolio.features(hidden))}
+{_entries(portfolio.features(hidden, folds.values))}
 
 models: # Each writes models/oof/NAME/oof.parquet and test.parquet.
 {_entries(portfolio.models)}

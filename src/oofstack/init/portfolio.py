@@ -1,5 +1,6 @@
 """The feature sets and models that a new workspace starts with, fitted to its table."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -52,8 +53,13 @@ class Portfolio:
             usual = 2
         return {"quick": min(usual, 4), "normal": usual, "thorough": usual + 2}[self.effort]
 
-    def features(self, hidden: frozenset[str]) -> Entries:
-        sets: Entries = {"base": {"steps": list(AUTO)}}
+    def features(self, hidden: frozenset[str], folds: Mapping[str, Any]) -> Entries:
+        """`folds` is that section of the settings."""
+        first: list[Any] = list(AUTO)
+        if "group" in folds and "days" not in folds and folds["group"] in self.dataset.test:
+            before = {"before": folds["before"]} if "before" in folds else {}
+            first.append({"group_size": {"column": folds["group"], **before}})
+        sets: Entries = {"base": {"steps": first}}
         if self.effort == "quick":
             return sets
         train, context = self.dataset.train[list(self.dataset.test)], Context(hidden, self.rows)

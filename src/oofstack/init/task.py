@@ -13,8 +13,8 @@ from oofstack.data.submission import class_columns
 from oofstack.init.files import locate
 from oofstack.init.findings import Findings
 from oofstack.problem.metrics import Metric
-from oofstack.settings.parsing import parse
 from oofstack.settings.sections import DataSettings
+from oofstack.settings.validation import parse
 
 ID_NAME = re.compile(
     r"(?i:^id[\W_]|(?:^|[\W_])id$|^(?:index|row|row.?number|unnamed: 0)$)|^id[A-Z]|[a-z]I[Dd]$"

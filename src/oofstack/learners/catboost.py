@@ -16,7 +16,7 @@ from oofstack.learners.encoding import is_category
 from oofstack.learners.objectives import PER_CLASS, margins_for
 from oofstack.learners.rounds import ROUND_DEFAULTS
 from oofstack.learners.standard import Freedom
-from oofstack.settings.plugins import as_list
+from oofstack.settings.fields import as_list
 from oofstack.training.learner import Fold, Part
 
 

@@ -1,32 +1,35 @@
 """Everything about params.yaml that can be known to be wrong before any data is read."""
 
+import importlib.util
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
+from typing import get_args
 
-from oofstack.common.errors import UserError, require_choice
+from oofstack.common.errors import UserError, listing, require_choice
 from oofstack.ensemble.meta import resolve_inputs
-from oofstack.ensemble.post import make_post_step
-from oofstack.features import expand, make_step
-from oofstack.fit_steps import make_fit_step
-from oofstack.learners import find_learner
-from oofstack.learners.blenders import Mean
+from oofstack.features.adapters import Adapter
 from oofstack.problem.metrics import find_metric
 from oofstack.search.space import search_space
-from oofstack.settings import graph
-from oofstack.settings.sections import Entry, FoldSettings, Model, Settings
+from oofstack.settings.sections import FoldSettings, Model, ModelEntry, Settings
+from oofstack.training.component import Component
 from oofstack.training.learner import Learner
+from oofstack.training.step import Sees, Step
+from oofstack.workspace.components import Components, declared
 from oofstack.workspace.params import read_settings
 from oofstack.workspace.paths import Paths
 
 NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
-FOLD_COLUMNS = {
-    "stratified": (),
-    "plain": (),
-    "group": ("group",),
-    "stratified_group": ("group",),
-    "forward": ("time",),
-    "column": ("column",),
+PAIR_KEYS = ("pair", "post", "note", "frozen", "trust", "tries")
+FOLD_KEYS = {
+    # For each kind: the keys of which it needs one, and the others that it keeps to.
+    "stratified": ((), ()),
+    "plain": ((), ()),
+    "group": (("group", "twins"), ()),
+    "stratified_group": (("group", "twins"), ()),
+    "forward": (("time",), ("group", "twins")),
+    "holdout": ((), ("group", "twins", "time")),
+    "column": (("column",), ("group", "twins", "time")),
 }
 
 
@@ -49,14 +52,12 @@ def check_settings(paths: Paths, settings: Settings) -> None:
     for section in ("features", "models"):
         if not getattr(settings, section):
             raise UserError(f"{section}: at least one entry is needed.")
-    for name, features in settings.features.items():
-        graph.feature_lineage(settings, name)
-        for call in expand(features.steps, f"features.{name}"):
-            make_step(call, f"features.{name}.steps", {})
-        _check_files(paths, graph.tables_named(features.steps), f"features.{name}")
+    components = Components(settings, validate=True)
+    for name in settings.features:
+        _check_needs(paths, settings, components.of_feature_set(name), f"features.{name}")
     for name, model in settings.models.items():
-        _check_model(paths, settings, name, model)
-    _check_stack(settings)
+        _check_model(paths, components, name, model)
+    _check_stack(paths, components)
 
 
 def check_names(names: Iterable[str], section: str) -> None:
@@ -83,67 +84,87 @@ def _check_files(paths: Paths, names: Iterable[str], where: str) -> None:
 
 
 def check_folds(folds: FoldSettings) -> None:
-    needed = FOLD_COLUMNS.get(folds.kind)
-    for key in needed or ():
-        if getattr(folds, key) is None:
-            raise UserError(f"folds: {folds.kind} folds need `{key}:`, the name of a column.")
-    allowed = {"holdout": ("group", "time"), "column": ("column", "group", "time")}.get(
-        folds.kind, needed
-    )
-    for key in ("group", "time", "column"):
-        if getattr(folds, key) is not None and key not in (allowed or ()):
+    needed, others = FOLD_KEYS[folds.kind]
+    given = [key for key in ("group", "twins", "time", "column") if getattr(folds, key)]
+    if needed and not set(needed) & set(given):
+        raise UserError(f"folds: {folds.kind} folds need `{needed[0]}:`, the name of a column.")
+    for key in given:
+        if key not in (*needed, *others):
             raise UserError(f"folds: {folds.kind} folds would ignore `{key}:`. Change `kind:`.")
-    if folds.gap and folds.time is None:
-        raise UserError("folds: `gap:` needs `time:`.")
+    for key, needs in (("gap", "time"), ("before", "group"), ("days", "group")):
+        if getattr(folds, key) and needs not in given:
+            raise UserError(f"folds: `{key}:` needs `{needs}:`.")
+    if folds.before == "" or (folds.before and folds.days):
+        raise UserError("folds: give either a separator as `before:`, or `days:`.")
     if folds.repeats > 1 and (folds.time or folds.column):
         raise UserError("folds: only random folds can be repeated.")
 
 
-def _check_model(paths: Paths, settings: Settings, name: str, model: Model) -> None:
+def _check_needs(paths: Paths, settings: Settings, used: Sequence[Component], where: str) -> None:
+    _check_files(paths, declared(used, "tables"), where)
+    for name in declared(used, "files"):
+        file, watched = paths.root / name, (paths.src, paths.raw, paths.external)
+        if ".." in file.parts or not any(map(file.is_relative_to, watched)):
+            raise UserError(f"{where}: put {name} under src, data/raw or data/external.")
+        if not file.exists():
+            raise UserError(f"{where}: {name} is missing.")
+    for library in declared(used, "libraries"):
+        if not importlib.util.find_spec(top := library.partition(".")[0]):
+            raise UserError(f"{where}: it needs the library {top!r}, which is not installed.")
+    for step in (each for each in used if isinstance(each, Step)):
+        require_choice(step.sees, get_args(Sees), "value of `sees`", where)
+        if step.sees == "past" and settings.folds.time is None:
+            raise UserError(f"{where}: a step that sees the past needs folds.time.")
+        if (
+            step.sees == "nothing"
+            and type(step).learn is not Step.learn
+            and not isinstance(step, Adapter)
+        ):
+            raise UserError(f'{where}: {type(step).__name__} has `learn`, so set sees = "labels".')
+
+
+def _check_model(paths: Paths, components: Components, name: str, model: Model) -> None:
     where = f"models.{name}"
     if model.pair is not None:
-        if model != Model(pair=model.pair, post=model.post, note=model.note):
-            raise UserError(f"{where}: an entry with `pair:` takes only `post:` and `note:`.")
+        own = {key: getattr(model, key) for key in PAIR_KEYS}
+        if model != Model(**own):
+            raise UserError(f"{where}: an entry with `pair:` takes only {listing(PAIR_KEYS[1:])}.")
         if not (paths.root / model.pair).resolve().is_relative_to(paths.external.resolve()):
             raise UserError(f"{where}.pair: put it under data/external, where DVC watches it.")
-        _check_post(model, where)
+        components.of_entry(model, where)
         return
-    learner = _check_entry(settings, model, model.feature_set, where)
-    if isinstance(learner, Mean):
+    learner = _check_entry(paths, components, model, where)
+    if learner.blends:
         raise UserError(
             f"{where}: {model.learner} blends other models. List it under stack.models."
         )
-    graph.model_lineage(settings, name)
-    for call in model.fit:
-        make_fit_step(call, f"{where}.fit")
-    if "start_from" in [call.name for call in model.fit[:-1]]:
-        raise UserError(f"{where}.fit: start_from must be the last step.")
-    _check_files(paths, graph.tables_named(model.fit), f"{where}.fit")
+    components.model_lineage(name)
+    for call, step in zip(model.fit, components.fit_steps(model, where)[:-1], strict=False):
+        if step.gives_offset:
+            raise UserError(f"{where}.fit: {call.name} must be the last step.")
     search_space(learner, model.search, f"{where}.search")
 
 
-def _check_entry(settings: Settings, entry: Entry, features: str | None, where: str) -> Learner:
+def _check_entry(paths: Paths, components: Components, entry: ModelEntry, where: str) -> Learner:
     if entry.learner is None:
         raise UserError(f"{where}: the key 'learner' is required.")
-    if features is not None:
-        require_choice(features, settings.features, "feature set", f"{where}.features")
-    learner = find_learner(entry.learner, f"{where}.learner")()
+    learner = components.learner(entry, where)
     learner.check(entry.params, entry.device, f"{where}.params")
     if entry.device not in learner.devices:
-        raise UserError(f"{where}.device: {entry.learner} runs on the CPU only.")
-    _check_post(entry, where)
+        runs_on = "the CPU" if "cpu" in learner.devices else "a GPU"
+        raise UserError(f"{where}.device: {entry.learner} runs on {runs_on} only.")
+    _check_needs(paths, components.settings, components.of_entry(entry, where), where)
     return learner
 
 
-def _check_post(entry: Entry, where: str) -> None:
-    for call in entry.post:
-        make_post_step(call, f"{where}.post")
-
-
-def _check_stack(settings: Settings) -> None:
+def _check_stack(paths: Paths, components: Components) -> None:
+    settings = components.settings
     stack = settings.stack
     for name, entry in stack.models.items():
-        _check_entry(settings, entry, entry.features, f"stack.models.{name}")
+        where = f"stack.models.{name}"
+        _check_entry(paths, components, entry, where)
         resolve_inputs(settings, name)
-    _check_post(Entry(post=stack.post), "stack")
+        if declared(components.of_entry(entry, where), "models"):
+            raise UserError(f"{where}: a meta-model gets other models through `inputs:` alone.")
+    components.of_entry(ModelEntry(post=stack.post), "stack")
     require_choice(stack.submit, ["auto", *stack.models, *settings.models], "model", "stack.submit")

@@ -1,52 +1,65 @@
-"""The source files and library versions behind an import path."""
+"""The source files and library versions that a stage's result depends on."""
 
 import ast
-from collections.abc import Iterator
+import re
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from importlib import metadata
 from pathlib import Path
 
-import oofstack
+from oofstack.common.files import digest
+from oofstack.common.pickles import ENGINE
+from oofstack.workspace.user_code import user_files
 
-ENGINE = Path(oofstack.__file__).parent
 DISTRIBUTIONS = {"sklearn": ["scikit-learn"], "xgboost": ["xgboost", "xgboost-cpu"]}
+NEVER_READ = (".py", ".pyc", ".md", ".ipynb", ".swp", ".bak", ".orig", ".log", "~")
+NO_EFFECT = re.compile(
+    r"oofstack\.(settings|workers|common\.(errors|files|formatting|pickles)|workspace\.migration)"
+)
+"""Engine code that no prediction depends on."""
 
 
-def own_files(path: str, src: Path) -> list[Path]:
-    """The user's module that holds `path`, and every module of theirs that it imports."""
-    module = path.rpartition(".")[0]
-    return [] if module.startswith("oofstack") else _reachable(module, src, "")
+class UserCode:
+    def __init__(self, src: Path) -> None:
+        self.src = src
+        files = user_files(src)
+        self.sources = {file: file.read_bytes() for file in files if file.suffix == ".py"}
+        self.readers = {
+            file: self._naming(file) for file in files if not file.name.endswith(NEVER_READ)
+        }
 
+    def _naming(self, data_file: Path) -> set[Path]:
+        name = data_file.name.encode()
+        return {file for file, source in self.sources.items() if name in source}
 
-def engine_files(path: str) -> list[Path]:
-    """A built-in's module, and those of the same package that it imports."""
-    module = path.rpartition(".")[0]
-    if not module.startswith("oofstack."):
-        return []
-    files = _reachable(module, ENGINE.parent, module.rpartition(".")[0])
-    return [file for file in files if file.name != "__init__.py"]
+    def behind(self, modules: Iterable[str]) -> tuple[list[Path], set[str]]:
+        """The user's files that these modules need, and the outside modules that those import.
 
+        A data file belongs to the modules that name it. One that none names may be read by any.
+        """
+        found: set[Path] = set()
+        outside: set[str] = set()
+        waiting = list(modules)
+        while waiting:
+            module = waiting.pop()
+            files = set(self._files_of(module))
+            if not files:
+                outside.add(module.partition(".")[0])
+            for file in files - found:
+                found.add(file)
+                waiting += _imports(self.sources[file], file.relative_to(self.src).parts[:-1])
+        data = [f for f, readers in self.readers.items() if (readers or found) & found]
+        return sorted([*found, *data]), outside
 
-def _reachable(module: str, root: Path, within: str) -> list[Path]:
-    found: set[Path] = set()
-    waiting = [module]
-    while waiting:
-        name = waiting.pop()
-        if not name.startswith(within) or (name.startswith("oofstack") and not within):
-            continue
-        for file in set(_files_of(name, root)) - found:
-            found.add(file)
-            if not within or file.name != "__init__.py":
-                waiting += _imports(file.read_bytes(), file.relative_to(root).parts[:-1])
-    return sorted(found)
-
-
-def _files_of(module: str, root: Path) -> Iterator[Path]:
-    """Importing a module also runs the `__init__.py` of each package above it."""
-    parts = module.split(".")
-    for depth in range(1, len(parts) + 1):
-        stem = root.joinpath(*parts[:depth])
-        yield from filter(Path.is_file, (stem / "__init__.py", stem.parent / f"{stem.name}.py"))
+    def _files_of(self, module: str) -> Iterator[Path]:
+        """Importing a module also runs the `__init__.py` of each package above it."""
+        parts = module.split(".")
+        for depth in range(1, len(parts) + 1):
+            stem = self.src.joinpath(*parts[:depth])
+            files = (stem / "__init__.py", stem.parent / f"{stem.name}.py")
+            yield from (file for file in files if file in self.sources)
 
 
 @cache
@@ -67,10 +80,62 @@ def _imports(source: bytes, package: tuple[str, ...]) -> list[str]:
 
 
 @cache
-def library_version(module: str) -> dict[str, str]:
-    """Empty for a module that no installed distribution is named after."""
-    top = module.partition(".")[0]
-    for name in DISTRIBUTIONS.get(top, [] if top in ("oofstack", "competition") else [top]):
-        for distribution in metadata.distributions(name=name):
-            return {top: distribution.version}
-    return {}
+def engine_digests(roots: frozenset[str]) -> dict[str, str]:
+    """By package, a hash of these modules of ours and all that they import.
+
+    Packages' own files are left out: they hold the tables of built-ins, which may grow freely.
+    """
+    found: set[str] = set()
+    waiting = list(roots)
+    while waiting:
+        module = waiting.pop()
+        if module not in found and not NO_EFFECT.match(module) and _engine_source(module):
+            found.add(module)
+            waiting += _engine_imports(module)
+    sources = defaultdict(list)
+    for module in sorted(found):
+        sources[module.split(".")[1]].append(_engine_source(module))
+    return {package: digest("".join(texts)) for package, texts in sources.items()}
+
+
+@cache
+def _engine_source(module: str) -> str:
+    file = ENGINE.parent / f"{module.replace('.', '/')}.py"
+    return file.read_text("utf-8") if module.startswith("oofstack.") and file.is_file() else ""
+
+
+@cache
+def _engine_imports(module: str) -> list[str]:
+    lines = re.findall(r"^ *from (oofstack\S*) import (.*)", _engine_source(module), re.M)
+    inside = [f"{home}.{name}" for home, names in lines for name in names.split(", ")]
+    return [*(home for home, _ in lines), *inside]
+
+
+def library_versions(modules: Iterable[str]) -> dict[str, str]:
+    tops = sorted({module.partition(".")[0] for module in modules})
+    return {top: version for top in tops if (version := _version(top))}
+
+
+@cache
+def _version(top: str) -> str | None:
+    if top in sys.stdlib_module_names or top in ("oofstack", "competition"):
+        return None
+    return _installed(DISTRIBUTIONS.get(top, [top])) or _installed(_providers().get(top, ()))
+
+
+def _installed(names: Iterable[str]) -> str | None:
+    found = (each for name in names for each in metadata.distributions(name=name))
+    return next((distribution.version for distribution in found), None)
+
+
+@cache
+def _providers() -> Mapping[str, list[str]]:
+    """Slow, so only for a module that is not named after its distribution."""
+    return metadata.packages_distributions()
+
+
+def environment(libraries: Iterable[str]) -> dict[str, object]:
+    """What DVC cannot watch: all of oofstack, and the versions of these libraries."""
+    files = sorted(file for file in ENGINE.rglob("*") if file.suffix in (".py", ".html"))
+    engine = digest(b"".join(file.read_bytes() for file in files))
+    return {"engine": engine, "libraries": library_versions(libraries)}

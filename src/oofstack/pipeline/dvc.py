@@ -6,7 +6,9 @@ import sys
 import sysconfig
 
 from oofstack.common.errors import UserError
+from oofstack.common.files import read_json
 from oofstack.pipeline.checks import checked_settings
+from oofstack.pipeline.code import environment
 from oofstack.pipeline.locks import DvcRecords
 from oofstack.pipeline.processes import run_dvc
 from oofstack.workspace.paths import Paths
@@ -24,14 +26,27 @@ def repro(paths: Paths, *stages: str) -> None:
     with take_turn(paths.work / "pipeline.lock", "running this pipeline"):
         records.mend()
         take_failures(paths)
-        command = [sys.executable, "-m", "dvc", "repro", "--keep-going", *stages]
-        if run_dvc(command, paths.root, _environment()):
-            failures = "".join(f"\n  {stage}: {message}" for stage, message in take_failures(paths))
-            raise UserError(f"the pipeline did not finish.{failures}")
+        if _was_upgraded(paths):
+            _dvc_repro(paths, "--force", "--single-item", "--quiet", "check")
+        _dvc_repro(paths, "--keep-going", *stages)
         records.accept_lock()
 
 
-def _environment() -> dict[str, str]:
+def _was_upgraded(paths: Paths) -> bool:
+    """Whether oofstack or a library has changed since `check` ran, which DVC cannot see."""
+    if not paths.environment.exists():
+        return paths.specs.exists()
+    checked = read_json(paths.environment)
+    return checked != environment(checked["libraries"])
+
+
+def _dvc_repro(paths: Paths, *arguments: str) -> None:
+    if run_dvc([sys.executable, "-m", "dvc", "repro", *arguments], paths.root, _variables()):
+        failures = "".join(f"\n  {stage}: {message}" for stage, message in take_failures(paths))
+        raise UserError(f"the pipeline did not finish.{failures}")
+
+
+def _variables() -> dict[str, str]:
     return os.environ | {
         "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")]),
         "DVC_NO_ANALYTICS": "1",

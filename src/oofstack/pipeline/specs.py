@@ -1,31 +1,31 @@
 """What goes into each spec, and so what trains again after a change."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any
 
-from oofstack import __version__
 from oofstack.common.files import file_digest
+from oofstack.common.pickles import ENGINE
 from oofstack.ensemble.outside_pair import pair_files
-from oofstack.ensemble.post import POST_STEPS
-from oofstack.features import STEPS, expand
-from oofstack.fit_steps import FIT_STEPS
-from oofstack.learners import LEARNERS
 from oofstack.pipeline import code
-from oofstack.settings import graph
-from oofstack.settings.plugins import Call, load
-from oofstack.settings.sections import FoldSettings, Model, Settings, StackSettings
+from oofstack.settings.graph import feature_lineage
+from oofstack.settings.sections import FeatureSet, FoldSettings, Model, Settings, StackSettings
+from oofstack.training.component import Component
+from oofstack.workspace.components import Components, declared
 from oofstack.workspace.paths import Paths
 from oofstack.workspace.spec import Spec
 
-BUILT_IN = {"learner": LEARNERS, "steps": STEPS, "fit": FIT_STEPS, "post": POST_STEPS}
+FOLD_LOOP = ("training.loop", "features.compact")
+OUTSIDE_PAIRS = ("ensemble.outside_pair", "ensemble.vetting")
 
 
 class Specs:
     def __init__(self, paths: Paths, settings: Settings) -> None:
-        self.paths, self.settings = paths, settings
+        self.paths = paths
+        self.settings = settings
+        self.components = Components(settings)
+        self.user_code = code.UserCode(paths.src)
         self.digest = cache(file_digest)
         # The submission's shape is nothing to a model.
         data = replace(settings.data, sample=None, shape=None)
@@ -47,92 +47,103 @@ class Specs:
 
     def data(self) -> Spec:
         settings = replace(self.shared, data=self.settings.data, folds=FoldSettings())
-        return self._spec(settings, release=True)
+        return self._spec(settings, ["pipeline.stages.prepare"])
 
     def folds(self) -> Spec:
-        return self._spec(self.shared)
+        return self._spec(self.shared, ["pipeline.stages.folds"])
 
     def features(self, name: str) -> Spec:
         folds = FoldSettings(column=self.settings.folds.column)
-        return self._spec(replace(self.shared, folds=folds, features=self._feature_sets([name])))
+        settings = replace(self.shared, folds=folds, features=self._feature_sets([name]))
+        return self._spec(
+            settings, ["pipeline.stages.features"], self.components.of_feature_set(name)
+        )
 
     def model(self, name: str) -> Spec:
-        names = graph.model_lineage(self.settings, name)
+        names = self.components.model_lineage(name)
         models = {model: _in_effect(self.settings.models[model]) for model in names}
-        features = self._feature_sets(graph.feature_sets_read(self.settings, name))
-        return self._spec(replace(self.shared, features=features, models=models))
+        features = self._feature_sets(self.components.feature_sets_read(name))
+        used = [each for n in names for each in self.components.of_entry(models[n], f"models.{n}")]
+        engine = [*(OUTSIDE_PAIRS if models[name].pair else FOLD_LOOP)]
+        engine += ["ensemble.post"] * bool(models[name].post)
+        return self._spec(replace(self.shared, features=features, models=models), engine, used)
 
     def stack(self) -> Spec:
         stack = self.settings.stack
         metas = {name: replace(entry, note=None) for name, entry in stack.models.items()}
-        seen = [entry.features for entry in metas.values() if entry.features]
         settings = replace(
             self.shared,
-            features=self._feature_sets(seen),
-            models=dict.fromkeys(self.settings.models, Model()),
+            data=self.settings.data,
+            features=self._feature_sets(filter(None, (each.features for each in metas.values()))),
+            models={
+                name: Model(trust=entry.trust, tries=entry.tries)
+                for name, entry in self.settings.models.items()
+            },
             stack=replace(stack, models=metas),
         )
-        return self._spec(settings, release=True)
+        used = [each for name in metas for each in self.components.of_entry(metas[name], name)]
+        return self._spec(settings, ["pipeline.stages.stack"], used)
 
     def report(self) -> Spec:
         models = {name: Model(note=entry.note) for name, entry in self.settings.models.items()}
         settings = replace(self.shared, models=models, report=self.settings.report)
-        files = sorted(filter(Path.is_file, (code.ENGINE / "report").iterdir()))
-        return Spec(settings, engine=self._hashes(files, code.ENGINE))
+        files = filter(Path.is_file, (ENGINE / "report").iterdir())
+        return Spec(settings, engine=self._hashes(files, ENGINE))
 
-    def _feature_sets(self, names: Iterable[str]) -> dict[str, Any]:
-        needed = {each for name in names for each in graph.feature_lineage(self.settings, name)}
+    def _feature_sets(self, names: Iterable[str]) -> dict[str, FeatureSet]:
+        needed = {each for name in names for each in feature_lineage(self.settings, name)}
         return {name: replace(self.settings.features[name], note=None) for name in sorted(needed)}
 
-    def _spec(self, settings: Settings, release: bool = False) -> Spec:
-        """Cheap stages set `release`, to run again after any upgrade of oofstack."""
-        used, paths = _import_paths(settings), self.paths
-        own = [file for path in used for file in code.own_files(path, paths.src)]
-        engine = [file for path in used for file in code.engine_files(path)]
-        modules = sorted(
-            {each for path in used for each in getattr(load(path, path), "libraries", ()) or [path]}
-        )
-        libraries = dict(
-            item for module in modules for item in code.library_version(module).items()
-        )
+    def _spec(
+        self, settings: Settings, engine: Sequence[str], used: Sequence[Component] = ()
+    ) -> Spec:
+        """`engine` names the modules of ours that do the stage's work."""
+        own, imported = self.user_code.behind(_modules_named(settings))
+        modules = {base.__module__ for each in used for base in type(each).__mro__}
         return Spec(
             settings,
-            self._hashes(self._data_files(settings), paths.root),
-            self._hashes(own, paths.root),
-            self._hashes(engine, code.ENGINE),
-            libraries | ({"oofstack": __version__} if release else {}),
+            self._hashes(self._data_files(settings, used), self.paths.root),
+            self._hashes(own, self.paths.root),
+            code.engine_digests(frozenset([*modules, *(f"oofstack.{name}" for name in engine)])),
+            code.library_versions([*declared(used, "libraries"), *imported]),
         )
 
-    def _data_files(self, settings: Settings) -> list[Path]:
-        calls = _calls(settings)
-        tables = [*settings.data.files, *graph.tables_named(calls["steps"] + calls["fit"])]
-        pairs = [self.paths.root / entry.pair for entry in settings.models.values() if entry.pair]
-        outside = [file for folder in pairs for file in pair_files(folder)]
-        return [*(self.paths.raw / table for table in tables), *outside]
+    def _data_files(self, settings: Settings, used: Sequence[Component]) -> list[Path]:
+        root = self.paths.root
+        tables = [*settings.data.files, *declared(used, "tables")]
+        pairs = [root / entry.pair for entry in settings.models.values() if entry.pair]
+        named = [root / name for name in declared(used, "files")]
+        return [
+            *(self.paths.raw / table for table in tables),
+            *(file for folder in pairs for file in pair_files(folder)),
+            *(file for path in named for file in (path, *path.rglob("*")) if file.is_file()),
+        ]
 
     def _hashes(self, files: Iterable[Path], root: Path) -> dict[str, str]:
         return {file.relative_to(root).as_posix(): self.digest(file) for file in sorted(files)}
 
 
-def _calls(settings: Settings) -> dict[str, list[Call]]:
-    """Everything that these settings name, by the kind of thing that it is."""
+def _modules_named(settings: Settings) -> set[str]:
+    """The module of everything that these settings give by import path."""
     entries = [*settings.models.values(), *settings.stack.models.values()]
-    steps = [call for features in settings.features.values() for call in features.steps]
-    return {
-        "learner": [Call(entry.learner) for entry in entries if entry.learner],
-        "steps": expand(steps, "features"),
-        "fit": [call for entry in settings.models.values() for call in entry.fit],
-        "post": [*settings.stack.post, *(call for entry in entries for call in entry.post)],
-    }
-
-
-def _import_paths(settings: Settings) -> set[str]:
-    named = _calls(settings).items()
-    paths = {BUILT_IN[kind].get(call.name, call.name) for kind, calls in named for call in calls}
-    return paths | ({settings.metric} if "." in settings.metric else set())
+    calls = [
+        *(call for features in settings.features.values() for call in features.steps),
+        *(call for entry in settings.models.values() for call in entry.fit),
+        *(call for entry in entries for call in entry.post),
+        *settings.stack.post,
+    ]
+    names = [settings.metric, *(e.learner or "" for e in entries), *(call.name for call in calls)]
+    return {name.rpartition(".")[0] for name in names if "." in name}
 
 
 def _in_effect(entry: Model) -> Model:
-    """Without what cannot change its predictions: its note, its ranges, the order of its keys."""
-    features, params = None if entry.pair else entry.feature_set, dict(sorted(entry.params.items()))
-    return replace(entry, features=features, params=params, note=None, search={})
+    """Without what cannot change its predictions, such as its note and the order of its keys."""
+    return replace(
+        entry,
+        features=None if entry.pair else entry.feature_set,
+        params=dict(sorted(entry.params.items())),
+        note=None,
+        search={},
+        frozen=False,
+        tries=1,
+    )

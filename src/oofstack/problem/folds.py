@@ -8,6 +8,8 @@ import numpy as np
 
 from oofstack.common.arrays import Array
 
+META_BLOCKS = 5
+
 
 class Split(NamedTuple):
     fit: Array
@@ -15,49 +17,70 @@ class Split(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Blocks:
-    """Rows dealt into numbered blocks. In time order, a block learns from earlier blocks only."""
-
-    of_row: Array
-    in_time_order: bool
-
-    @property
-    def count(self) -> int:
-        return int(self.of_row.max()) + 1
-
-    def splits(self) -> list[Split]:
-        learns_from = np.less if self.in_time_order else np.not_equal
-        splits = (
-            Split(np.flatnonzero(learns_from(self.of_row, b)), np.flatnonzero(self.of_row == b))
-            for b in range(self.count)
-        )
-        return [split for split in splits if len(split.fit) and len(split.predict)]
-
-
-@dataclass(frozen=True)
 class Structure:
-    """What an inner split must respect: each row's group and time, where there are any."""
+    """What every split must respect: each row's group and time, where there are any."""
 
     groups: Array | None = None
     times: Array | None = None
+    """A time's rank among train's distinct times. NaN where it is not known."""
+    gap: int = 0
 
     def take(self, rows: Array) -> "Structure":
         groups, times = (None if part is None else part[rows] for part in (self.groups, self.times))
-        return Structure(groups, times)
+        return Structure(groups, times, self.gap)
 
-    def blocks(self, y: Array, count: int, seed: int = 0) -> Blocks:
+    def joined(self, other: "Structure") -> "Structure":
+        groups, times = (
+            None if ours is None or theirs is None else np.append(ours, theirs)
+            for ours, theirs in ((self.groups, other.groups), (self.times, other.times))
+        )
+        return Structure(groups, times, self.gap)
+
+    def apart(self, rows: Array, predicted: "Structure") -> Array:
+        """Those of `rows` that may be learnt from: in no predicted group, and early enough."""
+        if self.groups is not None and predicted.groups is not None:
+            rows = rows[~np.isin(self.groups[rows], predicted.groups)]
+        if self.times is not None and predicted.times is not None and len(predicted.times):
+            rows = rows[self.times[rows] < np.nanmin(predicted.times) - self.gap]
+        return rows
+
+    def blocks(self, y: Array, count: int, seed: int = 0) -> "Blocks":
         random = np.random.default_rng(seed)
         if self.times is not None:
-            moments, moment = np.unique(self.times, return_inverse=True)
-            return Blocks(moment * min(count, len(moments)) // len(moments), True)
+            known = ~np.isnan(self.times)
+            moments = np.unique(self.times[known])
+            block = np.searchsorted(moments, self.times) * min(count, len(moments))
+            return Blocks(np.where(known, block // max(len(moments), 1), -1), self)
         if self.groups is not None:
             groups, group = np.unique(self.groups, return_inverse=True)
-            return Blocks(random.permutation(len(groups))[group] % count, False)
+            return Blocks(random.permutation(len(groups))[group] % count, self)
         # Dealing rows out in the target's order gives each block its share of every class.
         shuffled = random.permutation(len(y))
         of_row = np.empty(len(y), int)
         of_row[shuffled[np.argsort(y[shuffled], kind="stable")]] = np.arange(len(y)) % count
-        return Blocks(of_row, False)
+        return Blocks(of_row, self)
+
+
+@dataclass(frozen=True)
+class Blocks:
+    """Rows dealt into blocks numbered from 0. Rows of block -1 are never predicted."""
+
+    of_row: Array
+    structure: Structure = Structure()
+
+    def every_split(self) -> list[Split]:
+        """A split for each block, even one that has nothing to learn from, such as the earliest."""
+        splits = []
+        for block in np.unique(self.of_row[self.of_row >= 0]):
+            predict = np.flatnonzero(self.of_row == block)
+            others = np.flatnonzero(self.of_row != block)
+            splits.append(
+                Split(self.structure.apart(others, self.structure.take(predict)), predict)
+            )
+        return splits
+
+    def splits(self) -> list[Split]:
+        return [split for split in self.every_split() if len(split.fit)]
 
 
 @dataclass(frozen=True)
@@ -91,9 +114,7 @@ class Folds:
         In time order the first of them has no rows to fit on.
         """
         structure = self.structure.take(self.covered)
-        blocks = Blocks(self.first_fold[self.covered], structure.times is not None)
-        if not self.rotates and (blocks.count == 1 or not blocks.in_time_order):
-            blocks = structure.blocks(y, 5, self.seed)
-        first = Split(np.arange(0), np.flatnonzero(blocks.of_row == 0))
-        splits = [first, *blocks.splits()] if blocks.in_time_order else blocks.splits()
-        return Folds(splits, len(y), structure, self.seed)
+        blocks = Blocks(self.first_fold[self.covered], structure)
+        if not self.rotates and (len(self.splits) == 1 or structure.times is None):
+            blocks = structure.blocks(y, META_BLOCKS, self.seed)
+        return Folds(blocks.every_split(), len(y), structure, self.seed)

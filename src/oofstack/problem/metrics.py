@@ -33,6 +33,8 @@ class Metric:
     balanced: bool = False
     """Every class counts equally, however rare."""
     top: int = 1
+    of_order: bool = False
+    """Only the order of the predictions counts."""
 
     @property
     def sign(self) -> int:
@@ -52,9 +54,16 @@ METRICS = {
         Metric("f1_weighted", scores.f1_weighted, True, "labels", LABELS),
         Metric("mcc", scores.mcc, True, "labels", LABELS),
         Metric("qwk", scores.qwk, True, "labels", ("binary", "ordinal", "multiclass")),
-        Metric("auc", scores.auc, True, "probabilities", CLASSES),
-        Metric("gini", scores.gini, True, "probabilities", ("binary", "regression")),
-        Metric("average_precision", scores.average_precision, True, "probabilities", ("binary",)),
+        Metric("auc", scores.auc, True, "probabilities", CLASSES, of_order=True),
+        Metric("gini", scores.gini, True, "probabilities", ("binary", "regression"), of_order=True),
+        Metric(
+            "average_precision",
+            scores.average_precision,
+            True,
+            "probabilities",
+            ("binary",),
+            of_order=True,
+        ),
         Metric("logloss", scores.logloss, False, "probabilities", CLASSES),
         Metric(
             "balanced_logloss",

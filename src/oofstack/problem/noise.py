@@ -4,16 +4,17 @@ Every model leaves out the same blocks, so the difference between two is paired:
 choice of rows cancels, and a small real gain can still be told from noise.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
 
 from oofstack.common.arrays import Array
 from oofstack.problem.folds import Structure
-from oofstack.problem.task import Task
 
 BLOCKS = 20
+FALSE_ALARMS = 0.025
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,8 @@ class Estimate:
     value: float
     replicates: Sequence[float]
     """The value again, without each block of rows in turn."""
+    tries: int = 1
+    """For a gain, how many candidates it is the best of."""
 
     @property
     def error(self) -> float:
@@ -30,28 +33,32 @@ class Estimate:
         return float(known.std() * np.sqrt(len(known) - 1)) if len(known) > 1 else float("inf")
 
     @property
-    def beyond_noise(self) -> bool:
-        """Whether a difference lies outside its 95% interval around zero."""
-        return abs(self.value) > 2 * self.error
+    def margin(self) -> float:
+        """Half the 95% interval. For a gain, what the luckiest of its tries would rarely reach."""
+        normal = NormalDist().inv_cdf(1 - FALSE_ALARMS / (self.tries if self.value > 0 else 1))
+        # Student's t, to first order, since the error is itself an estimate.
+        return (normal + (normal**3 + normal) / (4 * max(len(self.replicates) - 1, 1))) * self.error
 
-    def gain_over(self, other: "Estimate", sign: int) -> "Estimate":
+    @property
+    def beyond_noise(self) -> bool:
+        return abs(self.value) > self.margin
+
+    def gain_over(self, other: "Estimate", sign: int, tries: int = 1) -> "Estimate":
         """Positive where this one is better. `sign` is the metric's."""
         differences = sign * np.subtract(self.replicates, other.replicates)
-        return Estimate(sign * (self.value - other.value), differences.tolist())
+        return Estimate(sign * (self.value - other.value), differences.tolist(), tries)
+
+    def shifted(self, by: float) -> "Estimate":
+        return Estimate(self.value + by, [each + by for each in self.replicates], self.tries)
 
 
-def estimate(task: Task, y: Array, decisions: Array, blocks: Array) -> Estimate:
+def luck_of_best(tries: int) -> float:
+    """How many standard errors the best of so many equal tries is ahead on average (Blom)."""
+    return NormalDist().inv_cdf((tries - 0.375) / (tries + 0.25))
+
+
+def jackknife(measure: Callable[[Array], float], structure: Structure, rows: int) -> Estimate:
+    """`measure` takes a mask of rows. Those of one group or period err, and leave, together."""
+    blocks = structure.blocks(np.zeros(rows), BLOCKS).of_row
     kept = (blocks != block for block in np.unique(blocks))
-    replicates = [task.measure(y[rows], decisions[rows]) for rows in kept if rows.any()]
-    return Estimate(task.measure(y, decisions), replicates)
-
-
-def average(estimates: Sequence[Estimate]) -> Estimate:
-    """The mean over several targets."""
-    value = float(np.mean([item.value for item in estimates]))
-    return Estimate(value, np.mean([item.replicates for item in estimates], axis=0).tolist())
-
-
-def blocks_of(structure: Structure, rows: int, count: int = BLOCKS) -> Array:
-    """Rows of one group or one period err together, so they are left out together."""
-    return structure.blocks(np.zeros(rows), count).of_row
+    return Estimate(measure(np.ones(rows, bool)), [measure(mask) for mask in kept if mask.any()])

@@ -10,8 +10,10 @@ import numpy as np
 import pandas as pd
 
 from oofstack.common.arrays import Array
-from oofstack.common.files import read_json, replacing, write_json
+from oofstack.common.files import read_versioned, replacing, write_json
 from oofstack.problem.task import Task, by_target
+
+FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,7 @@ class Manifest:
     model: str
     learner: str
     fingerprint: str
-    """Of the data and the folds. Pairs can be stacked only if theirs agree."""
+    """Of the ids, the labels and the folds. Pairs can be stacked only if theirs agree."""
     classes: dict[str, Sequence[str]]
     score: float
     fold_scores: list[float]
@@ -30,6 +32,7 @@ class Manifest:
     importance: dict[str, float] = field(default_factory=dict)
     post: list[dict[str, Any]] = field(default_factory=list)
     """Each post step with the score before and after it."""
+    format: int = FORMAT
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,7 @@ def write_manifest(folder: Path, manifest: Manifest) -> None:
 
 
 def read_manifest(folder: Path) -> Manifest:
-    return Manifest(**read_json(folder / "manifest.json"))
+    return Manifest(**read_versioned(folder / "manifest.json", FORMAT))
 
 
 def mean_shares(

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from oofstack.common.arrays import Array
-from oofstack.problem import noise
-from oofstack.problem.folds import Folds
+from oofstack.problem.folds import Folds, Split
 from oofstack.problem.metrics import Metric
+from oofstack.problem.noise import Estimate, jackknife
 from oofstack.problem.task import Task, by_target
 
 
@@ -31,35 +31,65 @@ class Problem:
         ys = [y[self.folds.covered] for y in self.ys]
         return Problem(self.tasks, ys, self.folds.for_meta(ys[0]))
 
-    def score(self, oof: Array, rows: Array | None = None) -> float:
-        rows = self.folds.covered if rows is None else rows
+    @cached_property
+    def scoring(self) -> Folds:
+        """The meta folds that have rows to fit on, by position in train."""
+        covered, splits = self.folds.covered, self.meta.folds.splits
+        fitted = [split for split in splits if len(split.fit)] or splits
+        in_train = [Split(covered[fit], covered[predict]) for fit, predict in fitted]
+        return Folds(in_train, self.folds.rows, self.folds.structure, self.folds.seed)
+
+    @property
+    def scored(self) -> Array:
+        """The rows on which models are compared: every meta-model is really fitted for them."""
+        return self.scoring.covered
+
+    def decide(self, oof: Array) -> list[Array]:
+        """The plain decisions for the scored rows, by target."""
+        parts = by_target(self.tasks, oof[self.scored])
+        return [task.decide(part) for task, part in zip(self.tasks, parts, strict=True)]
+
+    def measure(self, decisions: Sequence[Array], rows: Array) -> float:
+        """The score on those of the scored rows that a mask keeps.
+
+        A metric of order is taken within each fold, since each fold's model has its own scale.
+        """
+        if self.metric.of_order:
+            fold_of = self.scoring.first_fold[self.scored]
+            folds = [np.flatnonzero(rows & (fold_of == fold)) for fold in np.unique(fold_of[rows])]
+            scores = np.array([self._pooled(decisions, fold) for fold in folds])
+            if (known := np.isfinite(scores)).any():
+                sizes = np.array(list(map(len, folds)))
+                return float(np.average(scores[known], weights=sizes[known]))
+        return self._pooled(decisions, np.flatnonzero(rows))
+
+    def _pooled(self, decisions: Sequence[Array], rows: Array) -> float:
+        parts = zip(self.tasks, self.ys, decisions, strict=True)
+        return float(np.mean([task.measure(y[self.scored[rows]], d[rows]) for task, y, d in parts]))
+
+    def score(self, oof: Array) -> float:
+        return self.measure(self.decide(oof), np.ones(len(self.scored), bool))
+
+    def score_on(self, oof: Array, rows: Array) -> float:
         parts = zip(self.tasks, self.ys, by_target(self.tasks, oof[rows]), strict=True)
         return float(np.mean([task.score(y[rows], part) for task, y, part in parts]))
 
+    def fold_scores(self, oof: Array) -> list[float]:
+        return [self.score_on(oof, split.predict) for split in self.folds.splits]
+
     def loss(self, oof: Array) -> float:
         """A smooth stand-in for the score. Lower is better."""
-        parts = zip(
-            self.tasks, self.meta.ys, by_target(self.tasks, oof[self.folds.covered]), strict=True
-        )
-        return float(np.mean([task.row_losses(y, part).mean() for task, y, part in parts]))
+        parts = zip(self.tasks, self.ys, by_target(self.tasks, oof[self.scored]), strict=True)
+        return float(np.mean([task.row_losses(y[self.scored], p).mean() for task, y, p in parts]))
 
-    def fold_scores(self, oof: Array) -> list[float]:
-        return [self.score(oof, split.predict) for split in self.folds.splits]
+    def estimate(self, decisions: Sequence[Array]) -> Estimate:
+        structure = self.folds.structure.take(self.scored)
+        return jackknife(lambda rows: self.measure(decisions, rows), structure, len(self.scored))
 
-    def decide(self, oof: Array) -> list[Array]:
-        """The plain decisions for the covered rows, by target."""
-        parts = by_target(self.tasks, oof[self.folds.covered])
-        return [task.decide(part) for task, part in zip(self.tasks, parts, strict=True)]
-
-    def estimate(self, decisions: Sequence[Array]) -> noise.Estimate:
-        blocks = noise.blocks_of(self.meta.folds.structure, self.meta.folds.rows)
-        parts = zip(self.tasks, self.meta.ys, decisions, strict=True)
-        return noise.average([noise.estimate(*part, blocks) for part in parts])
-
-    def gain(self, oof: Array, over: Array) -> noise.Estimate:
+    def gain(self, oof: Array, over: Array, tries: int = 1) -> Estimate:
         """How much better one model's predictions score than another's, paired."""
         first, second = (self.estimate(self.decide(part)) for part in (oof, over))
-        return first.gain_over(second, self.metric.sign)
+        return first.gain_over(second, self.metric.sign, tries)
 
     def spread(self, covered: Array) -> Array:
         """Values for the covered rows, put back among all training rows."""

@@ -13,45 +13,48 @@ from oofstack.problem.folds import Blocks, Folds, Split, Structure
 from oofstack.problem.task import Target
 from oofstack.settings.sections import FoldSettings
 
+LEAST_FIT_SHARE = 0.1
 
-def make_folds(settings: FoldSettings, train: pd.DataFrame, target: Target, y: Array) -> Folds:
-    structure = Structure(_codes(train, settings.group, "group"), _times(train, settings.time))
-    strata = y if target.classes else _quantile_bins(y, settings.n)
+
+def make_folds(
+    settings: FoldSettings, train: pd.DataFrame, structure: Structure, target: Target, y: Array
+) -> Folds:
     with blaming(f"folds: making {settings.kind} folds"), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The least populated class")
-        if (own := _codes(train, settings.column, "column")) is not None:
-            splits: Iterable[tuple[Array, Array]] = _own_folds(own, train[settings.column])
-        elif structure.times is not None:
-            splits = _forward(settings, structure.times)
-        elif settings.kind == "holdout":
-            splits = _holdout(settings, y if target.classes else None, len(y), structure.groups)
-        else:
-            splits = _rotating(settings, strata, structure.groups)
-        made = [Split(np.sort(fit), np.sort(predict)) for fit, predict in splits]
-    if not made or min(len(split.fit) for split in made) < 2:
+        proposed = [Split(*map(np.sort, s)) for s in _splits(settings, train, structure, target, y)]
+    if not proposed or min(len(split.fit) for split in proposed) < 2:
         raise UserError(f"folds: {len(y)} training rows are too few for these folds.")
-    if min(len(split.predict) for split in made) == 0:
+    if min(len(split.predict) for split in proposed) == 0:
         raise UserError(f"folds: there are too few groups to fill {settings.n} folds.")
-    return Folds(made, len(y), structure, settings.seed)
+    return Folds(_kept_apart(proposed, structure), len(y), structure, settings.seed)
 
 
-def _codes(train: pd.DataFrame, column: str | None, key: str) -> Array | None:
-    if column is None:
-        return None
-    require_choice(column, list(train), "column", f"folds.{key}")
-    blank = np.flatnonzero(train[column].isna())
-    if len(blank) and key != "group":
-        raise UserError(f"folds.{key}: column {column!r} is blank in training row {blank[0] + 1}.")
-    codes: Array = pd.factorize(train[column], sort=True)[0]
-    codes[blank] = codes.max() + 1 + np.arange(len(blank))  # A row with no group stands alone.
-    return codes
+def _splits(
+    settings: FoldSettings, train: pd.DataFrame, structure: Structure, target: Target, y: Array
+) -> Iterable[tuple[Array, Array]]:
+    if settings.column is not None:
+        require_choice(settings.column, list(train), "column", "folds.column")
+        return _own_folds(train[settings.column], structure)
+    if structure.times is not None:
+        return _forward(settings, structure.times)
+    if settings.kind == "holdout":
+        return _holdout(settings, y if target.classes else None, len(y), structure.groups)
+    strata = y if target.classes else _quantile_bins(y, settings.n)
+    return _rotating(settings, strata, structure.groups)
 
 
-def _times(train: pd.DataFrame, column: str | None) -> Array | None:
-    codes = _codes(train, column, "time")
-    if codes is not None and pd.api.types.is_string_dtype(train[column]):
-        raise UserError(f"folds.time: column {column!r} holds text, not dates or numbers.")
-    return codes
+def _kept_apart(splits: list[Split], structure: Structure) -> list[Split]:
+    """Where settings are combined, a fold gives up the fit rows that would break any of them."""
+    kept = [Split(structure.apart(fit, structure.take(rows)), rows) for fit, rows in splits]
+    most, before = (max(len(split.fit) for split in each) for each in (kept, splits))
+    if most < max(2, LEAST_FIT_SHARE * before):
+        rules = {"from other groups": structure.groups, "earlier": structure.times}
+        wanted = " and ".join(rule for rule, given in rules.items() if given is not None)
+        raise UserError(
+            f"folds: no fold has more than {most:,} rows to learn from that are {wanted} than "
+            "the rows it predicts. Remove `group:`, `time:` or `column:`."
+        )
+    return [split for split in kept if len(split.fit) >= 2]
 
 
 def _quantile_bins(y: Array, folds: int) -> Array:
@@ -59,17 +62,20 @@ def _quantile_bins(y: Array, folds: int) -> Array:
     return np.argsort(np.argsort(y, kind="stable")) * bins // len(y)
 
 
-def _own_folds(codes: Array, column: pd.Series) -> list[Split]:
-    if not 2 <= codes.max() + 1 <= 100:
-        raise UserError(
-            f"column {column.name!r} has {codes.max() + 1} values; 2 to 100 are needed."
-        )
+def _own_folds(column: pd.Series, structure: Structure) -> list[Split]:
+    if column.hasnans:
+        raise UserError(f"column {column.name!r} is blank in row {column.isna().argmax() + 1}.")
+    codes, values = pd.factorize(column, sort=True)
+    if not 2 <= len(values) <= 100:
+        raise UserError(f"column {column.name!r} has {len(values)} values; 2 to 100 are needed.")
     never_predicted = (column == -1).to_numpy()  # As in scikit-learn's PredefinedSplit.
-    return [s for s in Blocks(codes, False).splits() if not never_predicted[s.predict[0]]]
+    if structure.times is not None:
+        never_predicted = never_predicted | np.isnan(structure.times)
+    return Blocks(np.where(never_predicted, -1, codes)).splits()
 
 
 def _forward(settings: FoldSettings, times: Array) -> list[Split]:
-    moments = np.arange(times.max() + 1)
+    moments = np.arange(np.nanmax(times) + 1)
     if settings.kind == "holdout":
         cut = len(moments) - max(1, round(len(moments) * settings.fraction))
         windows = [(moments[: max(cut - settings.gap, 0)], moments[cut:])]

@@ -59,6 +59,10 @@ class Target:
             return [f"{self.name}_{label}" for label in self.classes]
         return [self.name]
 
+    def columns_of(self, model: str) -> list[str]:
+        """The names of a model's predictions, where they are another model's columns."""
+        return [f"{model}: {column}" for column in self.columns]
+
     @property
     def width(self) -> int:
         return len(self.classes) if self.kind == "multiclass" else 1
@@ -86,6 +90,10 @@ class Task:
     def scale(self) -> Scale:
         """The scale on which models train and are blended."""
         return SCALES["log1p" if self.in_logs else "none"]
+
+    def to_model_scale(self, y: Array) -> Array:
+        """Class codes stay as they are."""
+        return y if self.target.has_probabilities else self.scale.forward(y)
 
     def bounded(self, predictions: Array) -> Array:
         """Predictions within what the target can be."""

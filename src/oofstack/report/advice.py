@@ -24,7 +24,10 @@ def warnings(
             f"Train and test differ (adversarial AUC {shift.auc:.2f}), most of all in "
             f"{listing(behind[:3])}. Make the folds mimic that split, or drop the column."
         )
-    if unverified := [row["name"] for row in summary["models"] if not row["folds_verified"]]:
+    for name, reason in summary["left_out"].items():
+        yield f"{name!r} is left out: {reason}"
+    used = [row for row in summary["models"] if row["name"] not in summary["left_out"]]
+    if unverified := [row["name"] for row in used if not row["folds_verified"]]:
         yield f"The folds of {listing(unverified)} are not verified, so the CV score may flatter."
     if summary["sign"] * (summary["estimate"]["value"] - summary["baseline"]) <= 0:
         yield "The submitted model does no better than a constant. Check the target and the metric."
@@ -32,7 +35,9 @@ def warnings(
 
 def suggestions(summary: Mapping[str, Any], studies: Sequence[Mapping[str, Any]]) -> Iterator[str]:
     gain, best = Estimate(**summary["gain"]), summary["best_single"]["name"]
-    if not (gain.beyond_noise and gain.value > 0):
+    if summary["submitted"] == best:
+        yield f"{best} alone is submitted. A blend needs other models that are nearly as good."
+    elif not (gain.beyond_noise and gain.value > 0):
         yield f"The stack is not clearly ahead of {best}. Try new features before new models."
     bases = [row for row in summary["models"] if not row["is_meta"]]
     if idle := [
@@ -40,6 +45,6 @@ def suggestions(summary: Mapping[str, Any], studies: Sequence[Mapping[str, Any]]
     ]:
         yield f"The stack does not use {listing(idle)}. Removing a model trains nothing again."
     if studies:
-        yield "Tuned models were chosen on these folds, so their CV scores flatter a little."
+        yield "Tuned models' own scores flatter them. The headline allows for their `tries`."
     elif trained := [row["name"] for row in bases if row["learner"] != "outside"]:
         yield f"Tune the strongest model: make tune MODEL={trained[0]}"

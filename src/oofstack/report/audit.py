@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from oofstack.common.arrays import Array, indicators, sample_rows
+from oofstack.common.keys import Keys
 from oofstack.features.columns import is_number, is_text
-from oofstack.features.keys import MOST_CLASSES, Keys
-from oofstack.features.pipeline import ForLearner
+from oofstack.features.compact import ForLearner
+from oofstack.features.lookups import MOST_CLASSES
 from oofstack.learners.lightgbm import LightGBM
 from oofstack.problem import scores
 from oofstack.problem.problem import Problem

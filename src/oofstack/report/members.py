@@ -44,7 +44,7 @@ def loss_without(
 
     def score(without: str | None) -> float:
         kept = {name: oof for name, oof in oofs.items() if name != without}
-        return problem.metric.sign * problem.score(blend(problem, kept, rows, rows), rows)
+        return problem.metric.sign * problem.score_on(blend(problem, kept, rows, rows), rows)
 
     whole, heaviest = score(None), sorted(oofs, key=lambda name: -weights[name])[:MOST_REFITS]
     return {name: whole - score(name) for name in heaviest}

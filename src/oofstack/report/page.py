@@ -21,14 +21,14 @@ MOST_TARGETS = 8
 
 
 @dataclass(frozen=True)
-class Material:
+class ReportInputs:
     title: str
     summary: Mapping[str, Any]
     problem: Problem
     pairs: Mapping[str, Pair]
     manifests: Mapping[str, Manifest]
     decisions: Sequence[Array]
-    """The submitted model's, for the covered rows, by target."""
+    """The submitted model's, for the scored rows, by target."""
     train: pd.DataFrame
     test: pd.DataFrame
     ids: pd.Series
@@ -40,28 +40,28 @@ class Material:
     worst_rows: int
 
 
-def render(material: Material) -> str:
-    summary, train, test = material.summary, material.train, material.test
+def render(inputs: ReportInputs) -> str:
+    summary, train, test = inputs.summary, inputs.train, inputs.test
     shift = audit.find_shift(train, test)
-    predictors = audit.find_predictors(train, material.problem)
-    importance = mean_shares([manifest.importance for manifest in material.manifests.values()])
+    predictors = audit.find_predictors(train, inputs.problem)
+    importance = mean_shares([manifest.importance for manifest in inputs.manifests.values()])
     return _template().render(
-        m=material,
+        m=inputs,
         summary=summary,
         estimate=Estimate(**summary["estimate"]),
         gain=Estimate(**summary["gain"]),
         warnings=list(advice.warnings(summary, shift, predictors)),
-        suggestions=list(advice.suggestions(summary, material.studies)),
+        suggestions=list(advice.suggestions(summary, inputs.studies)),
         shift=shift,
         predictors=predictors[:10],
-        duplicates=audit.duplicates(train, test, material.problem.ys[0]),
+        duplicates=audit.duplicates(train, test, inputs.problem.ys[0]),
         gaps=audit.gaps(train, test),
         importance=charts.bars("Feature importance", importance, "mean share of the trees' gain"),
-        targets=_targets(material, [name for name in importance if name in train] or list(train)),
-        tuning=[chart for study in material.studies for chart in history.study_charts(study)],
-        submitted=history.submission_chart(material.submissions),
+        targets=_targets(inputs, [name for name in importance if name in train] or list(train)),
+        tuning=[chart for study in inputs.studies for chart in history.study_charts(study)],
+        submitted=history.submission_chart(inputs.submissions),
         plotly=(files("plotly") / "package_data/plotly.min.js").read_text("utf-8"),
-        **_base_models(material),
+        **_base_models(inputs),
     )
 
 
@@ -72,35 +72,36 @@ def _template() -> Template:
     return environment.get_template("page.html")
 
 
-def _base_models(material: Material) -> dict[str, Any]:
-    rows = [row for row in material.summary["models"] if not row["is_meta"]]
+def _base_models(inputs: ReportInputs) -> dict[str, Any]:
+    rows = [row for row in inputs.summary["models"] if not row["is_meta"]]
     if len(rows) < 2:
         return {"closest": {}, "without": {}, "correlation": None}
     weights = {row["name"]: row["weight"] or 0 for row in rows}
-    names, oofs = list(weights), {name: material.pairs[name].oof for name in weights}
-    alike = members.error_correlation(material.problem, oofs)
+    names, oofs = list(weights), {name: inputs.pairs[name].oof for name in weights}
+    alike = members.error_correlation(inputs.problem, oofs)
     others = np.where(np.isnan(alike) | np.eye(len(names), dtype=bool), -1, alike)
     closest = [(names[row.argmax()], row.max()) for row in others]
     return {
         "closest": dict(zip(names, closest, strict=True)),
-        "without": members.loss_without(material.problem, oofs, weights),
+        "without": members.loss_without(inputs.problem, oofs, weights),
         "correlation": charts.heatmap(
             "Correlation of the models' errors", alike, names, "%{z:.3f}"
         ),
     }
 
 
-def _targets(material: Material, columns: list[str]) -> list[dict[str, Any]]:
-    problem, covered = material.problem, material.problem.folds.covered
-    pairs = material.pairs[material.summary["submitted"]].by_target(problem.tasks)
-    rows = pd.concat([material.ids, material.train[columns[:8]]], axis=1).iloc[covered]
-    parts = list(zip(problem.tasks, problem.meta.ys, pairs, material.decisions, strict=True))
+def _targets(inputs: ReportInputs, columns: list[str]) -> list[dict[str, Any]]:
+    problem, scored = inputs.problem, inputs.problem.scored
+    pairs = inputs.pairs[inputs.summary["submitted"]].by_target(problem.tasks)
+    rows = pd.concat([inputs.ids, inputs.train[columns[:8]]], axis=1).iloc[scored]
+    ys = [y[scored] for y in problem.ys]
+    parts = list(zip(problem.tasks, ys, pairs, inputs.decisions, strict=True))
     return [
         {
             "name": task.target.name,
             "score": task.measure(y, decided),
-            "charts": predictions.prediction_charts(task, y, pair.oof[covered], pair.test, decided),
-            "worst": predictions.worst_rows(task, y, pair.oof[covered], rows, material.worst_rows),
+            "charts": predictions.prediction_charts(task, y, pair.oof[scored], pair.test, decided),
+            "worst": predictions.worst_rows(task, y, pair.oof[scored], rows, inputs.worst_rows),
         }
         for task, y, pair, decided in parts[:MOST_TARGETS]
     ]

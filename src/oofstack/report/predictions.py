@@ -37,7 +37,7 @@ def _roc(y: Array, probability: Array) -> Chart:
     true, false = (np.append(0, hits) for hits in scores.hits_by_threshold(y, probability))
     shown = np.unique(np.linspace(0, len(true) - 1, 300).astype(int))
     curve = points(false[shown] / max(false[-1], 1), true[shown] / max(true[-1], 1), "lines")
-    title = f"ROC curve, AUC {figure(scores.auc(y, probability))}"
+    title = f"ROC curve of all folds together, AUC {figure(scores.auc(y, probability))}"
     return chart(title, [curve, guide([0, 1], [0, 1])], "false positive rate", "true positive rate")
 
 

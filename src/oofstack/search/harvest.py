@@ -23,8 +23,8 @@ def best_trial(study: Study, judge: Judge) -> tuple[list[FrozenTrial], Estimate 
     if best.value == first.value:
         return [], None
     if judge.base is None:
-        return [best], judge.problem.gain(study.oof(best), study.oof(first))
-    gain = judge.problem.gain(judge.stacked({"": study.oof(best)}), judge.base)
+        return [best], judge.problem.gain(study.oof(best), study.oof(first), len(study.tried))
+    gain = judge.problem.gain(judge.stacked({"": study.oof(best)}), judge.base, len(study.tried))
     return ([best], gain) if gain.value > 0 else ([], None)
 
 
@@ -40,7 +40,7 @@ def best_team(study: Study, judge: Judge, most: int) -> tuple[list[FrozenTrial],
         }
         name = min(losses, key=lambda name: losses[name])
         team[name] = oofs.pop(name)
-    gain = judge.problem.gain(judge.stacked(team), judge.base)
+    gain = judge.problem.gain(judge.stacked(team), judge.base, len(study.tried))
     chosen = [trial for trial in left if str(trial.number) in team]
     return (chosen, gain) if gain.value > 0 else ([], None)
 

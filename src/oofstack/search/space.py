@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from oofstack.common.errors import UserError
-from oofstack.settings.parsing import parse
+from oofstack.settings.validation import parse
 from oofstack.training.learner import Learner
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from oofstack.common.arrays import Array, sample_rows
-from oofstack.ensemble.contribution import blend
+from oofstack.common.arrays import Array
+from oofstack.ensemble.contribution import cross_validated_blend
 from oofstack.problem.pair import Pair
 from oofstack.problem.problem import Problem
 from oofstack.problem.task import by_target
@@ -15,8 +15,6 @@ from oofstack.training.job import Job, Trained, Unit, prepare_unit
 from oofstack.training.loop import Watcher, cross_validate, fold_units
 from oofstack.training.rows import take
 from oofstack.workers.pool import Workers
-
-MOST_ROWS = 50_000
 
 
 def ready_for_trials(workers: Workers) -> list[Job]:
@@ -47,15 +45,7 @@ class Judge:
 
     def stacked(self, joining: Mapping[str, Array]) -> Array:
         """The cross-validated blend of the stack and these predictions."""
-        covered, oofs = self.problem.folds.covered, {**self.stack, **joining}
-        blended = np.asarray(np.mean(list(oofs.values()), axis=0))
-        for fit, rows in self.problem.meta.folds.splits:
-            if len(fit):
-                fit = covered[fit[sample_rows(len(fit), MOST_ROWS)]]
-                blended[covered[rows]] = blend(self.problem, oofs, fit, covered[rows])[
-                    covered[rows]
-                ]
-        return blended
+        return cross_validated_blend(self.problem, {**self.stack, **joining})
 
     def score(self, oof: Array) -> float:
         return self.problem.score(oof if self.base is None else self.stacked({"": oof}))

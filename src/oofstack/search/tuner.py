@@ -9,6 +9,7 @@ from optuna.trial import FrozenTrial
 from oofstack.common.arrays import Array
 from oofstack.common.errors import UserError
 from oofstack.common.files import digest
+from oofstack.ensemble.vetting import too_good
 from oofstack.learners import find_learner
 from oofstack.problem.noise import Estimate
 from oofstack.problem.pair import Pair
@@ -22,7 +23,7 @@ from oofstack.training.loop import fold_units
 from oofstack.workspace.assembly import Assembly
 from oofstack.workspace.execution import open_workers
 from oofstack.workspace.paths import Paths
-from oofstack.workspace.results import Result
+from oofstack.workspace.results import ModelResult
 from oofstack.workspace.store import Store
 
 Goal = Literal["model", "stack"]
@@ -44,8 +45,11 @@ def stack_around(settings: Settings, model: str) -> list[str]:
 
 class Tuner:
     def __init__(self, paths: Paths, settings: Settings, name: str, goal: Goal, seed: int) -> None:
-        self.paths, self.settings, self.name = paths, settings, name
-        self.store, self.entry = Store(paths), settings.models[name]
+        self.paths = paths
+        self.settings = settings
+        self.name = name
+        self.store = Store(paths)
+        self.entry = settings.models[name]
         learner = find_learner(str(self.entry.learner), name)(**self.entry.params)
         space = search_space(learner, self.entry.search, f"models.{name}.search")
         if not space:
@@ -54,10 +58,9 @@ class Tuner:
             )
         self.judge = self.stack_judge if goal == "stack" else Judge(self.store.problem)
         # A plan covers the data, folds, features and metric, so other studies never mix in.
-        plans = [
-            (paths.plans / f"{model}.yaml").read_text("utf-8")
-            for model in (name, *self.judge.stack)
-        ]
+        plans = [(paths.plans / f"{model}.yaml").read_text("utf-8") for model in self.judge.stack]
+        # A frozen model's plan is not what its trials would run on.
+        plans += [(paths.specs / f"models/{name}.yaml").read_text("utf-8"), self.store.digest]
         key = digest(repr([plans, sorted(space.items()), seed]))[:8]
         self.study = Study(
             paths.tuning, f"{name}-{goal}-{key}", self.store.problem.metric, space, seed
@@ -67,8 +70,11 @@ class Tuner:
     @cached_property
     def stack_judge(self) -> Judge:
         names = stack_around(self.settings, self.name)
-        pairs = {name: self.store.read_pair(self.paths.oof / name)[0] for name in names}
-        return Judge(self.store.problem, {name: pair.oof for name, pair in pairs.items()})
+        pairs = {name: self.store.read_pair(self.paths.oof / name) for name in names}
+        oofs = {name: pair.oof for name, (pair, _) in pairs.items()}
+        manifests = {name: manifest for name, (_, manifest) in pairs.items()}
+        left_out = too_good(self.store.problem, self.settings, oofs, manifests)
+        return Judge(self.store.problem, {n: oof for n, oof in oofs.items() if n not in left_out})
 
     def search(self, total: int | None, timeout: float | None) -> None:
         jobs, run = Assembly(self.store, self.settings).jobs(self.name), self.settings.run
@@ -79,7 +85,9 @@ class Tuner:
 
     def _after_post(self, oof: Array) -> Array:
         stand_in = oof[self.store.problem.folds.covered[:1]].repeat(len(self.store.ids[1]), axis=0)
-        return Result.after_post(self.store, self.name, self.entry, Pair(oof, stand_in)).pair.oof
+        return ModelResult.after_post(
+            self.store, self.name, self.entry, Pair(oof, stand_in)
+        ).pair.oof
 
     def chosen(self, keep: int | None) -> tuple[list[FrozenTrial], Estimate | None]:
         if keep:

@@ -3,10 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from oofstack.common.errors import UserError, require_choice
-from oofstack.settings.plugins import Call
 from oofstack.settings.sections import Settings
-
-BORROWING_STEPS = ("start_from", "pseudo_label")
 
 
 def lineage(name: str, parents_of: Callable[[str], Iterable[str]], where: str) -> list[str]:
@@ -32,31 +29,3 @@ def feature_lineage(settings: Settings, name: str) -> list[str]:
         return settings.features[child].parents
 
     return lineage(name, parents, "features")
-
-
-def model_lineage(settings: Settings, name: str) -> list[str]:
-    def sources(child: str) -> list[str]:
-        calls = [call for call in settings.models[child].fit if call.name in BORROWING_STEPS]
-        trained = [model for model, entry in settings.models.items() if not entry.pair]
-        for call in calls:
-            where = f"models.{child}.fit.{call.name}.model"
-            require_choice(call.options.get("model"), trained, "trained model", where)
-        return [call.options["model"] for call in calls]
-
-    return lineage(name, sources, "models")
-
-
-def feature_sets_read(settings: Settings, model: str) -> list[str]:
-    entries = (settings.models[name] for name in model_lineage(settings, model))
-    return sorted({entry.feature_set for entry in entries if not entry.pair})
-
-
-def tables_named(calls: Iterable[Call]) -> list[str]:
-    """The files in data/raw that these steps read."""
-    files: list[str] = []
-    for call in calls:
-        if isinstance(tables := call.options.get("tables"), dict):
-            files += map(str, tables.values())
-        if call.name == "append" and "table" in call.options:
-            files.append(str(call.options["table"]))
-    return files

@@ -14,11 +14,16 @@ from oofstack.common.arrays import Array
 from oofstack.common.errors import blaming
 from oofstack.problem.folds import Folds, Split
 from oofstack.problem.task import Task
-from oofstack.training.fold_model import FoldModel, Prepared, prepare
-from oofstack.training.recipe import Recipe, TrainingSide
+from oofstack.training.fit_step import TrainingSide, Unseen
+from oofstack.training.fold_model import FoldModel
+from oofstack.training.learner import Constant
+from oofstack.training.preparation import Prepared, prepare
+from oofstack.training.recipe import Recipe
 from oofstack.training.rows import Frames, Rows, take
 
 STOPPING_BLOCKS = 8
+ROUNDS_WITHOUT_STOPPING = 100
+"""For fit rows that cannot be split, such as those of one group or one moment."""
 
 
 class Unit(NamedTuple):
@@ -50,6 +55,8 @@ class Job:
     test: Frames
     prepared: Mapping[Unit, Prepared] = field(default_factory=dict)
     """Folds that tuning made ready once for all its trials."""
+    unseen: Unseen = ()
+    """For a model that is trained inside another's fold, that fold's held-out rows."""
 
     def split(self, unit: Unit) -> Split:
         if unit.fold is None:
@@ -64,19 +71,23 @@ class Job:
         fit, predict = self.split(unit)
         seed = self.folds.seed + 1000 * unit.seed + (0 if unit.fold is None else unit.fold + 1)
         held_out, stop = self.rows.take(predict), None
-        if self.recipe.new_learner().stops_early and unit.fold is not None:
-            if self.folds.rotates:
-                stop = held_out
-            else:
-                blocks = self.rows.structure.take(fit).blocks(
-                    self.rows.y[fit], STOPPING_BLOCKS, seed
-                )
-                # Rows of one group or one moment cannot be split by it.
-                inner = blocks.splits() or [Split(*np.array_split(np.arange(len(fit)), 2))]
-                fit, stop = fit[inner[-1].fit], self.rows.take(fit[inner[-1].predict])
+        unseen = [*self.unseen, (held_out.frames, held_out.structure)]
+        learner = self.recipe.new_learner()
+        if unit.fold is not None and self.stops_on_held_out:
+            stop = held_out
+        elif unit.fold is not None and learner.stops_early:
+            blocks = self.rows.structure.take(fit).blocks(self.rows.y[fit], STOPPING_BLOCKS, seed)
+            for inner in blocks.splits()[-1:]:
+                fit, stop = fit[inner.fit], self.rows.take(fit[inner.predict])
+                unseen.append((stop.frames, stop.structure))
         rows, scale = self.rows.take(fit), self.task.scale
-        side = TrainingSide(self.task, rows, held_out.frames, self.test, scale, seed, threads)
-        return prepare(self.recipe, side, stop)
+        side = TrainingSide(self.task, rows, unseen, self.test, scale, seed, threads)
+        return prepare(self.recipe, side, held_out.frames, stop)
+
+    @property
+    def stops_on_held_out(self) -> bool:
+        learner = self.recipe.new_learner()
+        return self.folds.rotates and learner.stops_early and learner.stops_on_held_out
 
 
 @contextmanager
@@ -99,18 +110,21 @@ def train_unit(
 ) -> Trained:
     with _working_on(jobs, unit, threads) as job:
         started = time.perf_counter()
-        front, fold, held_out = job.prepared.get(unit) or job.prepare(unit, threads)
-        recipe = replace(
-            job.recipe, params=job.recipe.new_learner().named(job.recipe.params) | dict(params)
-        )
-        fold = replace(fold, threads=threads, rounds=rounds, repeat=unit.seed)
-        model = FoldModel.fit(recipe, front, fold)
-        learner, stored = model.learner, pickle.dumps(model)
+        model, fold, held_out = job.prepared.get(unit) or job.prepare(unit, threads)
+        own = job.recipe.new_learner().named(job.recipe.params)
+        learner = replace(job.recipe, params=own | dict(params)).new_learner()
+        if learner.stops_early and fold.stop is None and rounds is None:
+            rounds = min(ROUNDS_WITHOUT_STOPPING, learner.params.get("rounds", np.inf))
+        if np.ptp(fold.fit.y) == 0 or not fold.fit.x.shape[1]:
+            learner = Constant()
+        learner.fit(replace(fold, threads=threads, rounds=rounds, repeat=unit.seed))
+        model = replace(model, learner=learner)
+        stored = pickle.dumps(model)
         model.set_to(best_round([learner.curve]), threads)
         return Trained(
             stored,
             learner.curve,
-            model.predict_presented(held_out) if held_out else None,
+            model.predict_part(held_out) if held_out else None,
             learner.params,
             learner.importance(),
             learner.weights(),
@@ -126,8 +140,8 @@ def predict_unit(
         model: FoldModel = pickle.loads(trained.model).set_to(rounds, threads)
         if rounds == best_round([trained.curve]):
             held_out = trained.held_out
-        elif unit in job.prepared and (presented := job.prepared[unit].held_out):
-            held_out = model.predict_presented(presented)
+        elif unit in job.prepared and (part := job.prepared[unit].held_out):
+            held_out = model.predict_part(part)
         else:
             held_out = model.predict(take(job.rows.frames, job.split(unit).predict))
         return held_out, model.predict(job.test) if test else None

@@ -1,6 +1,5 @@
 """The fold loop, for base models, meta-models and tuning alike."""
 
-import pickle
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from oofstack.common.arrays import Array
+from oofstack.training.fold_model import Bag
 from oofstack.training.job import Job, Trained, Unit, best_round, predict_unit, train_unit
-from oofstack.training.rows import Frames, length
+from oofstack.training.rows import length
 from oofstack.workers.pool import Workers
 
 
@@ -22,17 +22,6 @@ class Watcher:
 
     def finished(self, unit: Unit, trained: Trained) -> None:
         """Called as each unit ends. An exception stops the loop."""
-
-
-@dataclass(frozen=True)
-class Bag:
-    """The fitted models whose mean is p_i, each with the round that it predicts at."""
-
-    members: Sequence[tuple[bytes, int | None]]
-
-    def predict(self, frames: Frames, threads: int = 1) -> Array:
-        models = (pickle.loads(model).set_to(rounds, threads) for model, rounds in self.members)
-        return np.asarray(sum(model.predict(frames) for model in models) / len(self.members))
 
 
 @dataclass(frozen=True)
@@ -102,7 +91,7 @@ def _round_for(unit: Unit, job: Job, trained: Mapping[Unit, Trained]) -> int | N
     if unit.fold is None:
         return best_round(others)
     own = trained[unit].curve
-    if not job.folds.rotates or not len(own):
+    if not job.stops_on_held_out or not len(own):
         return best_round([own])
     return min(best_round(others) or len(own), len(own))
 

@@ -4,8 +4,8 @@ import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from oofstack.common.files import read_pickle, write_pickle
 from oofstack.common.formatting import duration, figure
+from oofstack.common.pickles import read_pickle, write_pickle
 from oofstack.training.job import Job, Trained, Unit
 from oofstack.training.loop import Watcher, fold_units, refit_units
 
@@ -20,7 +20,9 @@ class Progress(Watcher):
         job, parts = self.jobs[unit.job], [self.label(unit)]
         if trained.held_out is not None:
             score = job.task.score(job.rows.y[job.split(unit).predict], trained.held_out)
-            parts.append(f"{job.task.metric.name} {figure(score)}")
+            # The round that counts is chosen by the other folds, once they have all ended.
+            early = " at its own best round" * job.stops_on_held_out
+            parts.append(f"{job.task.metric.name} {figure(score)}{early}")
         parts.append(duration(trained.seconds))
         if self.left:
             pace = (time.monotonic() - self.started) / self.done

@@ -5,36 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from oofstack.common.arrays import Array
-from oofstack.problem.task import Scale, Task
+from oofstack.training.fit_step import FitStep
 from oofstack.training.learner import Learner
-from oofstack.training.rows import Frames, Rows
-from oofstack.training.step import Step
-
-
-@dataclass(frozen=True)
-class Start:
-    """Another model's predictions: cross-fitted ones for the fit rows, and any for new rows."""
-
-    fit_rows: Array
-    predict: Callable[[Frames], Array]
-
-
-@dataclass(frozen=True)
-class TrainingSide:
-    """What `fit:` steps see and change. It holds no label of a held-out row."""
-
-    task: Task
-    rows: Rows
-    held_out: Frames
-    test: Frames
-    scale: Scale
-    seed: int
-    threads: int
-    start: Start | None = None
-
-
-FitStep = Callable[[TrainingSide], TrainingSide]
+from oofstack.training.step import FrameChange
 
 
 @dataclass(frozen=True)
@@ -43,19 +16,28 @@ class Recipe:
     learner: Callable[..., Learner]
     features: str
     params: Mapping[str, Any] = field(default_factory=dict)
-    fold_steps: Sequence[Step] = ()
-    """Feature steps that are fitted inside each fold."""
+    fold_steps: Sequence[FrameChange] = ()
+    """The part of the feature set that is fitted inside each fold."""
     fit_steps: Sequence[FitStep] = ()
     hidden: frozenset[str] = frozenset()
+    id: str | None = None
+    data_columns: Sequence[str] = ()
     seeds: int = 1
     refit: bool = False
     device: str = "cpu"
     inputs: Mapping[str, float] = field(default_factory=dict)
+    libraries: Sequence[str] = ()
+    """Those that its steps declare."""
+    provided: Mapping[str, Any] = field(default_factory=dict)
+    """The tables that its learner declares."""
+    suspects: Sequence[str] | None = None
+    """The columns that users' steps made before the folds. None turns their comparison off."""
 
     def new_learner(self) -> Learner:
-        return self.learner(**self.params)
+        learner = self.learner(**self.params)
+        learner.provided = self.provided
+        return learner
 
     def import_libraries(self) -> None:
-        for component in (self.new_learner(), *self.fold_steps):
-            for library in component.libraries:
-                importlib.import_module(library)
+        for library in (*self.new_learner().libraries, *self.libraries):
+            importlib.import_module(library)

@@ -38,19 +38,15 @@ class Rows:
         weight = None if self.weight is None else self.weight[rows]
         return Rows(take(self.frames, rows), self.y[rows], self.structure.take(rows), weight)
 
-    def extended(self, frames: Frames, y: Array, weight: float) -> "Rows":
-        """With outside rows added, each a group of its own and earlier than all the others."""
-        groups, times = self.structure.groups, self.structure.times
-        if groups is not None:
-            groups = np.append(groups, groups.max() + 1 + np.arange(len(y)))
-        if times is not None:
-            times = np.append(times, np.full(len(y), times.min()))
-        joined = {
-            name: pd.concat([frame, frames[name]], ignore_index=True)
+    def extended(self, others: "Rows", weight: float) -> "Rows":
+        frames = {
+            name: pd.concat([frame, others.frames[name]], ignore_index=True)
             for name, frame in self.frames.items()
         }
-        weights = np.append(self.weights, np.full(len(y), weight))
-        alike = bool((weights == 1).all())
+        weights = np.append(self.weights, weight * others.weights)
         return Rows(
-            joined, np.append(self.y, y), Structure(groups, times), None if alike else weights
+            frames,
+            np.append(self.y, others.y),
+            self.structure.joined(others.structure),
+            None if (weights == 1).all() else weights,
         )

@@ -1,39 +1,38 @@
 """From a model's entry in the settings to the jobs that train it."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 
 import pandas as pd
 
 from oofstack.common.errors import UserError
 from oofstack.data import labels
 from oofstack.data.reading import Table, read_table
-from oofstack.ensemble.meta import resolve_inputs
-from oofstack.fit_steps import make_fit_step
+from oofstack.features.compact import ForLearner
+from oofstack.fit_steps.borrowed import AsColumns
 from oofstack.fit_steps.outside_rows import OutsideRows
 from oofstack.learners import find_learner
-from oofstack.settings import graph
-from oofstack.settings.plugins import Call
-from oofstack.settings.sections import Entry, Settings
+from oofstack.problem.grouping import structure_beside
+from oofstack.settings.sections import ModelEntry, Settings
+from oofstack.training.fit_step import FitStep
 from oofstack.training.job import Job
-from oofstack.training.recipe import FitStep, Recipe
+from oofstack.training.recipe import Recipe
 from oofstack.training.rows import AS_READ, Rows
-from oofstack.workspace.feature_sets import FeatureSets
+from oofstack.workspace.components import Components, declared
+from oofstack.workspace.feature_sets import FeatureSets, provide_tables
 from oofstack.workspace.store import Store
 
 
-@dataclass
 class Assembly:
-    store: Store
-    settings: Settings
-
-    def __post_init__(self) -> None:
-        self.store.paths.use_own_code()
-        self.features = FeatureSets(self.store, self.settings)
+    def __init__(self, store: Store, settings: Settings) -> None:
+        self.store = store
+        self.settings = settings
+        self.components = Components(settings)
+        self.features = FeatureSets(store, settings)
 
     def jobs(self, name: str) -> list[Job]:
         """One for each target."""
-        sets = graph.feature_sets_read(self.settings, name)
+        sets = self.components.feature_sets_read(name)
         recipe, problem = self._base_recipe(name, sets), self.store.problem
         frames = {each: self.features.frames(each) for each in sets}
         if recipe.fit_steps:
@@ -44,59 +43,70 @@ class Assembly:
             for task, y in zip(problem.tasks, problem.ys, strict=True)
         ]
 
-    def meta_recipe(self, name: str) -> Recipe:
-        entry = self.settings.stack.models[name]
-        return replace(
-            self._recipe(name, entry, entry.features), inputs=resolve_inputs(self.settings, name)
+    def recipe(self, name: str, entry: ModelEntry, features: str | None) -> Recipe:
+        """All that a meta-model has, and the part of a base model's that needs no other model."""
+        runners = self.components.steps(features)[1] if features else []
+        steps, learner = [each.step for each in runners], self.components.learner(entry, name)
+        provide_tables([*steps, learner], self.store.paths.raw, self.store.schema)
+        # A model's predictions are for the step that asked for them, unless the learner did too.
+        unasked = set(declared(steps, "models")) - set(declared([learner], "models"))
+        hidden = (
+            n for task in self.store.tasks for m in unasked for n in task.target.columns_of(m)
         )
-
-    def _recipe(self, name: str, entry: Entry, features: str | None) -> Recipe:
         return Recipe(
             name,
             find_learner(str(entry.learner), name),
             features or "",
             entry.params,
-            self.features.fold_steps(features) if features else (),
-            hidden=self.features.hidden,
+            [*runners, ForLearner()] if features else (),
+            [AsColumns(model) for model in declared([*steps, learner], "models")],
+            hidden=self.settings.hidden.union(hidden),
+            id=self.settings.data.id,
             seeds=entry.seeds,
             device=entry.device,
+            libraries=declared(steps, "libraries"),
+            provided=learner.provided,
         )
 
-    def _base_recipe(self, name: str, sets: list[str]) -> Recipe:
+    def _base_recipe(self, name: str, sets: Sequence[str]) -> Recipe:
         entry = self.settings.models[name]
-        recipe = self._recipe(name, entry, entry.feature_set)
-        has_probabilities = any(task.target.has_probabilities for task in self.store.tasks)
-        starts = any(call.name == "start_from" for call in entry.fit)
-        if starts and has_probabilities and not recipe.new_learner().takes_offset:
-            raise UserError(
-                f"models.{name}: for classes, only the boosters can start_from a model."
-            )
+        recipe = self.recipe(name, entry, entry.feature_set)
+        fit_steps = [*self.components.fit_steps(entry, f"models.{name}"), *recipe.fit_steps]
+        has_start = any(step.gives_offset for step in fit_steps)
+        learner = recipe.new_learner()
+        for target in (task.target for task in self.store.tasks):
+            if has_start and target.has_probabilities and not learner.takes_offset:
+                raise UserError(
+                    f"models.{name}: for classes, only a booster can start from a model."
+                )
+            learner.check_task(target.kind, has_start, entry.device, f"models.{name}.params")
+        for step in fit_steps:
+            self._provide(step, sets)
+        made_in_reading = self.store.schema.word_columns
+        columns = [n for n in self.store.record["features"] if n not in made_in_reading]
         return replace(
             recipe,
-            fit_steps=[self._fit_step(call, f"models.{name}.fit", sets) for call in entry.fit],
+            fit_steps=fit_steps,
+            data_columns=[name for name in columns if name not in self.settings.hidden],
             refit=self.settings.folds.time is not None if entry.refit is None else entry.refit,
+            suspects=None if entry.trust else self.features[entry.feature_set].suspects,
         )
 
-    def _fit_step(self, call: Call, where: str, sets: list[str]) -> FitStep:
-        resolved: Mapping[str, object] = {}
-        if call.name in graph.BORROWING_STEPS:
-            resolved = {
-                "model": replace(self._base_recipe(call.options["model"], sets), refit=False)
-            }
-        if call.name == "append":
-            resolved = {"table": self._outside_rows(call.options["table"], sets)}
-        return make_fit_step(Call(call.name, {**call.options, **resolved}), where)
+    def _provide(self, step: FitStep, sets: Sequence[str]) -> None:
+        sources = {
+            model: replace(self._base_recipe(model, sets), refit=False) for model in step.models
+        }
+        step.provided = sources | {file: self._outside_rows(file, sets) for file in step.tables}
 
-    def _outside_rows(self, file: str, sets: list[str]) -> OutsideRows:
-        store, train, folds = self.store, self.store.frame("train"), self.settings.folds
+    def _outside_rows(self, file: str, sets: Sequence[str]) -> OutsideRows:
+        store, targets = self.store, self.settings.data.target
+        train = store.frame("train")
         table = read_table(store.paths.raw / file)
-        table = table.renamed_like(
-            Table("", pd.DataFrame(columns=[*train, *self.settings.data.target]))
-        )
-        table = labels.labelled_rows(table, self.settings.data.target)
+        table = table.renamed_like(Table("", pd.DataFrame(columns=[*train, *targets])))
+        table = labels.labelled_rows(table, targets)
         typed = store.schema.apply(table, list(train))
         compared = [
-            n for n in store.record["features"] if n in typed and n not in self.features.hidden
+            n for n in store.record["features"] if n in typed and n not in self.settings.hidden
         ]
         if not compared:
             raise UserError(f"{file} has none of train's feature columns.")
@@ -107,4 +117,7 @@ class Assembly:
             task.target.name: labels.encode(table, task.target, store.schema)
             for task in store.tasks
         }
-        return OutsideRows(frames, ys, compared, folds.group, folds.time)
+        structure = structure_beside(
+            self.settings.folds, train, store.problem.folds.structure, rows
+        )
+        return OutsideRows(frames, ys, structure, compared)

@@ -1,88 +1,126 @@
-"""Fitting, storing and applying the part of a feature set that never sees the target."""
+"""Fitting, storing and applying the part of a feature set that comes before the folds."""
 
-from collections.abc import Sequence
+import pickle
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import pandas as pd
 
-from oofstack.common.files import read_pickle, write_pickle
+from oofstack.common.files import read_json, write_bytes, write_json
+from oofstack.common.pickles import loads, read_pickle, write_pickle
 from oofstack.data.reading import read_table
-from oofstack.data.schema import typed_alone
-from oofstack.features import expand, make_step
-from oofstack.features.pipeline import Named, apply_steps, fit_steps, split_steps
-from oofstack.features.user.handover import Shelf
-from oofstack.settings import graph
+from oofstack.data.schema import Schema, typed_alone
+from oofstack.features.compact import Compact
 from oofstack.settings.sections import Settings
-from oofstack.training.step import Context, Step
+from oofstack.training.component import Component
+from oofstack.training.step import Context, FrameChange, apply_chain, fit_chain
+from oofstack.training.step_runner import StepRunner
+from oofstack.workspace.components import Components, declared
 from oofstack.workspace.store import Store, write_frame
 
 
 @dataclass(frozen=True)
-class FittedSteps:
-    steps: Sequence[Step]
-    shelf: Shelf
-    """Stored without its tables, so that new rows meet the tables as they are by then."""
+class FittedSet:
+    chain: bytes
+    """Its pickled steps, without their tables: new rows meet the tables as they are by then."""
+    frame: pd.DataFrame
+    """Train's rows and then test's."""
+    suspects: Sequence[str]
+
+
+def provide_tables(components: Iterable[Component], raw: Path, schema: Schema) -> None:
+    components = list(components)
+    tables = {
+        file: typed_alone(read_table(raw / file), schema) for file in declared(components, "tables")
+    }
+    for component in components:
+        component.provided = {file: tables[file] for file in declared([component], "tables")}
+
+
+def apply_stored(
+    chain: bytes, rows: pd.DataFrame, train: Callable[[], pd.DataFrame], raw: Path, schema: Schema
+) -> pd.DataFrame:
+    """New rows through a fitted set. `train` gives the training rows, if a step needs them."""
+    links: list[FrameChange] = loads(chain)
+    runners = [link for link in links if isinstance(link, StepRunner)]
+    provide_tables((runner.step for runner in runners), raw, schema)
+    if not any(each.step.beside_training_rows and each.training_rows is None for each in runners):
+        return apply_chain(links, rows)
+    both = apply_chain(links, pd.concat([train(), rows], ignore_index=True))
+    return both.tail(len(rows)).reset_index(drop=True)
 
 
 @dataclass
 class FeatureSets:
     store: Store
     settings: Settings
-    in_memory: dict[str, tuple[FittedSteps, pd.DataFrame]] = field(default_factory=dict)
-    """Sets that were fitted in this process. Any other is read from its stage's folder."""
+    fitted: dict[str, FittedSet] = field(default_factory=dict)
+    """A set that is not fitted in this process is read from its stage's folder."""
 
-    @property
-    def hidden(self) -> frozenset[str]:
-        data = self.settings.data
-        return frozenset(filter(None, [data.id, *data.withhold, self.settings.folds.column]))
+    def fit(self, name: str, parent: Path | None = None, folder: Path | None = None) -> None:
+        """`parent` is the folder of its first parent, if that is up to date. It goes on from there.
 
-    def _steps(self, name: str, in_folds: bool) -> FittedSteps:
-        shelf: Shelf = {}
-        steps, tables = [], []
-        for owner in graph.feature_lineage(self.settings, name):
-            for call in expand(self.settings.features[owner].steps, owner):
-                step = make_step(call, f"features.{owner}.steps", shelf)
-                steps.append(Named(step, f"feature set {owner!r}, step {call.name}"))
-                tables.append(graph.tables_named([call]))
-        once, per_fold = split_steps(steps)
-        own = tables[len(once) - 1 :] if in_folds else tables[: len(once) - 1]
-        shelf |= {file: self._table(file) for files in own for file in files}
-        return FittedSteps(per_fold if in_folds else once, shelf)
-
-    def _table(self, file: str) -> pd.DataFrame:
-        return typed_alone(read_table(self.store.paths.raw / file), self.store.schema)
-
-    def fold_steps(self, name: str) -> Sequence[Step]:
-        return self._steps(name, in_folds=True).steps
-
-    def fit(self, name: str) -> None:
+        With a `folder` the set is stored, together with what its own children will go on from.
+        """
         train, test = self.store.rows
-        fitted = self._steps(name, in_folds=False)
-        context = Context(self.hidden, len(train), self.settings.data.id)
-        both = pd.concat([train, test], ignore_index=True)
-        self.in_memory[name] = fitted, fit_steps(fitted.steps, both, context)
+        frame = pd.concat([train, test], ignore_index=True)
+        context = Context(self.settings.hidden, len(train), self.settings.data.id)
+        runners, _ = Components(self.settings).steps(name)
+        done: list[StepRunner] = []
+        if parent is not None:
+            done, order, made = read_pickle(parent / "unfinished.pkl")
+            frame = pd.concat([frame.drop(columns=list(made), errors="ignore"), made], axis=1)[
+                order
+            ]
+        left = runners[len(done) :]
+        provide_tables((runner.step for runner in left), self.store.paths.raw, self.store.schema)
+        frame = fit_chain(left, frame, context)
+        runners = [*done, *left]
+        for runner in runners:
+            runner.step.provided = {}
+        compact = Compact()
+        table = compact.fit(frame, context)
+        suspects = [column for runner in runners for column in runner.suspects]
+        self.fitted[name] = FittedSet(pickle.dumps([*runners, compact]), table, suspects)
+        if folder is not None:
+            names = {column for runner in runners for column in runner.names.values()}
+            made = frame[[column for column in frame if column in names]]
+            write_pickle(folder / "unfinished.pkl", (runners, list(frame), made))
+            self._write(self.fitted[name], folder)
 
-    def write(self, name: str) -> None:
-        fitted, frame = self.in_memory.pop(name)
-        write_frame(self.store.paths.features / name / "table.arrow", frame)
-        fitted.shelf.update(dict.fromkeys(fitted.shelf))
-        write_pickle(self.store.paths.features / name / "steps.pkl", fitted)
+    def _write(self, fitted: FittedSet, folder: Path) -> None:
+        write_frame(folder / "table.arrow", fitted.frame)
+        write_bytes(folder / "chain.pkl", fitted.chain)
+        write_json(folder / "set.json", {"data": self.store.digest, "suspects": fitted.suspects})
+
+    def __getitem__(self, name: str) -> FittedSet:
+        if name not in self.fitted:
+            folder = self.store.paths.features / name
+            self.fitted[name] = FittedSet(
+                self.store.paths.built(folder / "chain.pkl").read_bytes(),
+                pd.read_feather(folder / "table.arrow"),
+                read_json(folder / "set.json")["suspects"],
+            )
+        return self.fitted[name]
 
     def frames(self, name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Train's rows and test's."""
-        paths, rows = self.store.paths, len(self.store.ys[0])
-        if name in self.in_memory:
-            frame = self.in_memory[name][1]
-        else:
-            frame = pd.read_feather(paths.built(paths.features / name / "table.arrow"))
+        frame, rows = self[name].frame, len(self.store.ys[0])
         return frame.iloc[:rows], frame.iloc[rows:].reset_index(drop=True)
 
     def apply(self, name: str, rows: pd.DataFrame) -> pd.DataFrame:
         """`rows` are typed, and have at least test's columns."""
-        paths = self.store.paths
-        if name in self.in_memory:
-            fitted = self.in_memory[name][0]
-        else:
-            fitted = read_pickle(paths.built(paths.features / name / "steps.pkl"))
-            fitted.shelf.update({file: self._table(file) for file in fitted.shelf})
-        return apply_steps(fitted.steps, rows[self.store.record["features"]])
+        store = self.store
+        rows = rows[store.record["features"]]
+        return apply_stored(
+            self[name].chain, rows, lambda: store.rows[0], store.paths.raw, store.schema
+        )
+
+    def is_stored(self, name: str, spec: str) -> bool:
+        """Whether its folder was made from this spec and from the present data."""
+        folder = self.store.paths.features / name
+        if not (folder / "set.json").exists() or not (folder / "spec.yaml").exists():
+            return False
+        is_same_data = read_json(folder / "set.json")["data"] == self.store.digest
+        return is_same_data and (folder / "spec.yaml").read_text("utf-8") == spec

@@ -1,8 +1,7 @@
-"""Reading params.yaml, and adding a model to it with the user's comments and layout intact."""
+"""Reading params.yaml, and YAML as DVC reads it."""
 
 import io
 import re
-from collections.abc import Mapping
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -10,9 +9,8 @@ from ruamel.yaml.error import YAMLError
 from ruamel.yaml.representer import SafeRepresenter
 
 from oofstack.common.errors import UserError
-from oofstack.common.files import write_bytes
-from oofstack.settings.parsing import parse
 from oofstack.settings.sections import RunSettings, Settings
+from oofstack.settings.validation import parse
 from oofstack.workspace.paths import Paths
 from oofstack.workspace.plain_yaml import PlainConstructor
 
@@ -78,52 +76,10 @@ def read_run_settings(paths: Paths) -> RunSettings:
     text = paths.params.read_text("utf-8-sig", "replace")
     section = re.search(r"^run\s*:.*?(?=^[^\s#}]|\Z)", text, re.M | re.S)
     try:
-        run: RunSettings = parse(
-            RunSettings, load_yaml(section[0])["run"] if section else {}, "run"
-        )
+        given = load_yaml(section[0])["run"] if section else None
     except YAMLError:
         return read_settings(paths).run
+    if given in (None, {"workers": "auto"}):  # As `init` writes it, and pydantic is slow to import.
+        return RunSettings()
+    run: RunSettings = parse(RunSettings, given, "run")
     return run
-
-
-def add_model(paths: Paths, name: str, entry: Mapping[str, Any], after: str | None = None) -> None:
-    """Insert one line below the model `after`, or below the last. No other byte changes."""
-    from oofstack.workspace.turns import take_turn  # Slow to import, and no stage needs it.
-
-    with take_turn(paths.work / "params.lock", "adding to params.yaml"):
-        text = paths.params.read_bytes().decode()
-        write_bytes(paths.params, _with_model(text, name, entry, after).encode())
-
-
-def _with_model(text: str, name: str, entry: Mapping[str, Any], after: str | None) -> str:
-    before = load_yaml(text)
-    line = f"{name}: {dump_yaml(dict(entry), one_line=True)}"
-    if name in before["models"]:
-        raise UserError(f"params.yaml already has a model named {name!r}.")
-    edited = _inserted(text, line, after)
-    try:
-        intact = load_yaml(edited) == before | {"models": before["models"] | {name: entry}}
-    except YAMLError:
-        intact = False
-    if not intact:
-        raise UserError(f"params.yaml has a layout that cannot be added to. Add:\n  {line}")
-    return edited
-
-
-def _inserted(text: str, line: str, after: str | None) -> str:
-    models = next(value for key, value in YAML().compose(text).value if key.value == "models")
-    lines = text.splitlines(keepends=True)
-    if models.flow_style:
-        at = sum(map(len, lines[: models.start_mark.line])) + models.start_mark.column + 1
-        return f"{text[:at]}{line}, {text[at:]}"
-    keys = [key for key, _ in models.value]
-    mark = next((key for key in keys if key.value == after), keys[-1]).start_mark
-    last = mark.line
-    for number in range(mark.line + 1, len(lines)):
-        if re.match(rf" {{{mark.column + 1},}}[^\s#]|\s*[}}\]]", lines[number]):
-            last = number
-        elif lines[number].strip()[:1] not in ("", "#"):
-            break
-    ending = "\r\n" if "\r\n" in text else "\n"
-    lines[last] = lines[last].rstrip("\r\n") + ending + " " * mark.column + line + ending
-    return "".join(lines)

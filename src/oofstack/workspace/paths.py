@@ -1,9 +1,9 @@
 """Where everything lives in a workspace. dvc.yaml names the same places."""
 
-import sys
 from pathlib import Path
 
 from oofstack.common.errors import UserError
+from oofstack.workspace.user_code import use_code
 
 
 class Paths:
@@ -27,6 +27,9 @@ class Paths:
         self.studies = root / "reports/history/studies"
         self.work = root / "models/.work"
         """Checkpoints, timings and the previous run's score: nothing that DVC should track."""
+        self.frozen = self.work / "frozen"
+        self.environment = self.specs / "environment.json"
+        self.editor_schema = root / "models/params.schema.json"
 
     def relative(self, path: Path) -> str:
         return path.relative_to(self.root).as_posix()
@@ -37,8 +40,4 @@ class Paths:
         return path
 
     def use_own_code(self) -> None:
-        """Make `competition` mean this workspace's package, whichever was imported before."""
-        if sys.path[:1] != [str(self.src)]:
-            sys.path.insert(0, str(self.src))
-            for name in [name for name in sys.modules if name.partition(".")[0] == "competition"]:
-                del sys.modules[name]
+        use_code(self.src)

@@ -1,62 +1,93 @@
-"""Predictions for new rows, from the stored models."""
+"""Predictions for new rows, from what was stored with each model and nothing that changed since."""
 
+from collections.abc import Mapping
 from functools import cache
-from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
 from oofstack.common.arrays import Array
-from oofstack.common.errors import UserError, blaming
-from oofstack.common.files import read_pickle
+from oofstack.common.errors import blaming
+from oofstack.common.files import digest
+from oofstack.data import labels
+from oofstack.data.dataset import read_train_and_test
 from oofstack.data.new_rows import read_new_rows
-from oofstack.data.reading import Table
+from oofstack.data.reading import Table, read_table
+from oofstack.data.schema import Schema
 from oofstack.ensemble.fitted import FittedModel
-from oofstack.problem.pair import read_manifest
 from oofstack.training.rows import AS_READ
 from oofstack.workers import machine
-from oofstack.workspace.feature_sets import FeatureSets
+from oofstack.workspace.feature_sets import apply_stored
+from oofstack.workspace.results import reading_of
 from oofstack.workspace.spec import Spec
 from oofstack.workspace.store import Store
-from oofstack.workspace.submissions import finish_of
+from oofstack.workspace.stored_models import read_stored, require_saved, stored_code
+from oofstack.workspace.submissions import submitted_from
+
+Reading = Mapping[str, Any]
 
 
 def predict(store: Store, table: Table, model: str | None = None) -> pd.DataFrame:
     """New rows in the submission's shape, in their own order."""
-    finish = finish_of(store, model)
-    features = FeatureSets(store, Spec.read(store.paths.stack / "spec.yaml").settings)
-    test = store.frame("test").iloc[:0]
-    rows, keys = read_new_rows(table, store.schema, store.layout, test, features.hidden)
-    frame_of = cache(lambda name: features.apply(name, rows))
-
-    @cache
-    def predictions_of(name: str) -> Array:
-        fitted = _fitted(store, name)
-        frames = {AS_READ: rows} | {each: frame_of(each) for each in fitted.feature_sets}
-        inputs = {each: predictions_of(each) for each in fitted.inputs}
-        with blaming(f"model {name!r}"):
-            return fitted.predict(frames, inputs, machine.cores())
-
-    decided = finish.decide(finish.post.apply(predictions_of(finish.model), rows))
+    submitted, new = submitted_from(store, model), NewRows(store, table)
+    rows, keys = new.read(reading_of(store))
+    predictions = new.predictions_of(submitted.model)
+    with stored_code(store.paths, store.paths.stack):
+        decided = submitted.decide(submitted.post.apply(predictions, rows))
     return store.layout.fill(keys, store.tasks, decided)
 
 
-def _fitted(store: Store, name: str) -> FittedModel:
-    folder = store.paths.built(store.folder_of(name))
-    manifest = read_manifest(folder)
-    if manifest.learner == "outside":
-        raise UserError(
-            f"{name!r} is a pair made elsewhere, so it cannot score new rows. "
-            "Give --model a meta-model whose inputs leave it out."
-        )
-    current = (store.paths.plans / f"{name}.yaml", folder / "spec.yaml")
-    is_stale = all(map(Path.exists, current)) and len({path.read_bytes() for path in current}) > 1
-    if is_stale or manifest.fingerprint != store.fingerprint:
-        raise UserError(f"{name!r} is out of date with the data or its features. Run `dvc repro`.")
-    if not (folder / "fitted.pkl").exists():
-        stage = "stack" if folder.parent == store.paths.stack else f"oof@{name}"
-        raise UserError(
-            f"the fitted models of {name!r} were not saved. Set run.save_models to true, "
-            f"then run: dvc repro -f -s {stage} && dvc repro"
-        )
-    fitted: FittedModel = read_pickle(folder / "fitted.pkl")
-    return fitted
+class NewRows:
+    """Models share a reading or a feature set's columns wherever they stored the same one."""
+
+    def __init__(self, store: Store, table: Table) -> None:
+        self.store = store
+        self.table = table
+        self.settings = Spec.read(store.paths.stack / "spec.yaml").settings
+        self.typed: dict[str, tuple[pd.DataFrame, pd.DataFrame]] = {}
+        self.features: dict[str, pd.DataFrame] = {}
+        self.predictions_of = cache(self._predict)
+
+    def read(self, reading: Reading) -> tuple[pd.DataFrame, pd.DataFrame]:
+        if (key := repr(reading)) not in self.typed:
+            test = pd.DataFrame(columns=list(reading["types"])).astype(reading["types"])
+            schema = Schema.from_record(reading["schema"])
+            hidden = self.settings.hidden
+            self.typed[key] = read_new_rows(self.table, schema, self.store.layout, test, hidden)
+        return self.typed[key]
+
+    def _predict(self, name: str) -> Array:
+        paths, folder = self.store.paths, self.store.folder_of(name)
+        require_saved(paths, paths.built(folder))
+        is_meta = name in self.settings.stack.models
+        stage = paths.stack if is_meta else folder
+        inputs = {}
+        if is_meta:  # Each input runs under its own code, so they come first.
+            with stored_code(paths, stage):
+                names = read_stored(paths, folder / "fitted.pkl").inputs
+            inputs = {each: self.predictions_of(each) for each in names}
+        code = Spec.read(stage / "spec.yaml").code
+        with stored_code(paths, stage), blaming(f"model {name!r}"):
+            fitted: FittedModel = read_stored(paths, folder / "fitted.pkl")
+            frames = {AS_READ: self.read(fitted.reading)[0]}
+            for each, chain in fitted.feature_sets.items():
+                frames[each] = self._features(chain, fitted.reading, code)
+            return fitted.predict(frames, inputs, machine.cores())
+
+    def _features(self, chain: bytes, reading: Reading, code: Mapping[str, str]) -> pd.DataFrame:
+        if (key := digest(chain + repr([reading, code]).encode())) not in self.features:
+            schema = Schema.from_record(reading["schema"])
+            rows, raw = self.read(reading)[0], self.store.paths.raw
+            self.features[key] = apply_stored(
+                chain, rows, lambda: self._training_rows(reading), raw, schema
+            )
+        return self.features[key]
+
+    def _training_rows(self, reading: Reading) -> pd.DataFrame:
+        if reading["digest"] == self.store.digest:
+            return self.store.rows[0]
+        # A frozen model, from before the data was typed in another way.
+        data, raw = self.settings.data, self.store.paths.raw
+        train, _ = read_train_and_test(data, lambda name: read_table(raw / name))
+        train = labels.labelled_rows(train, data.target)
+        return Schema.from_record(reading["schema"]).apply(train, list(reading["types"]))

@@ -1,24 +1,31 @@
-"""Turning a finished fold loop into a model's folder: its pair, manifest and fitted models."""
+"""A model's folder: its pair and manifest, its fitted models, and the user's code that they run."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from oofstack.common.files import write_pickle
+from oofstack.common.files import write_bytes
+from oofstack.common.pickles import write_pickle
 from oofstack.ensemble.fitted import FittedModel
 from oofstack.ensemble.post import Post, fit_post
 from oofstack.problem.pair import Manifest, Pair, mean_shares, write_frames, write_manifest
-from oofstack.settings.sections import Entry
+from oofstack.settings.sections import ModelEntry
 from oofstack.training.loop import Outcome
+from oofstack.workspace.paths import Paths
+from oofstack.workspace.spec import Spec
 from oofstack.workspace.store import Store
 
 MOST_IMPORTANCES = 100
+CODE = "code"
 
 
 @dataclass(frozen=True)
-class Result:
+class ModelResult:
+    """One entry's outcomes for all its targets, after its post steps."""
+
     name: str
-    entry: Entry
+    entry: ModelEntry
     pair: Pair
     post: Post
     outcomes: Sequence[Outcome]
@@ -26,8 +33,13 @@ class Result:
 
     @classmethod
     def after_post(
-        cls, store: Store, name: str, entry: Entry, pair: Pair, outcomes: Sequence[Outcome] = ()
-    ) -> "Result":
+        cls,
+        store: Store,
+        name: str,
+        entry: ModelEntry,
+        pair: Pair,
+        outcomes: Sequence[Outcome] = (),
+    ) -> "ModelResult":
         pair, post = fit_post(entry.post, f"{name}.post", store.problem, pair, lambda: store.rows)
         return cls(name, entry, pair, post, outcomes)
 
@@ -52,11 +64,25 @@ class Result:
         return manifest
 
     def save_models(
-        self, folder: Path, feature_sets: Sequence[str], inputs: Sequence[str] = ()
+        self, store: Store, folder: Path, chains: Mapping[str, bytes], inputs: Sequence[str] = ()
     ) -> None:
         bags = [outcome.bag for outcome in self.outcomes]
-        write_pickle(folder / "fitted.pkl", FittedModel(bags, self.post, feature_sets, inputs))
+        reading = reading_of(store)
+        write_pickle(folder / "fitted.pkl", FittedModel(bags, self.post, chains, reading, inputs))
+
+
+def reading_of(store: Store) -> dict[str, Any]:
+    """What it takes to type new rows as test was."""
+    return {key: store.record[key] for key in ("schema", "types", "digest")}
 
 
 def pair_of(outcomes: Sequence[Outcome]) -> Pair:
     return Pair.joined([Pair(outcome.oof, outcome.test) for outcome in outcomes])
+
+
+def keep_sources(paths: Paths, spec: Spec, spec_file: Path, folder: Path) -> None:
+    """The user's code and then the spec, whose presence shows that the folder is whole."""
+    for name in spec.code:
+        write_bytes(folder / CODE / name, (paths.root / name).read_bytes())
+    spec.require_unchanged(paths)
+    write_bytes(folder / "spec.yaml", spec_file.read_bytes())

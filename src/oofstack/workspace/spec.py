@@ -5,7 +5,7 @@ from pathlib import Path
 
 from oofstack.common.errors import UserError
 from oofstack.common.files import file_digest
-from oofstack.settings.parsing import parse, plain
+from oofstack.settings.plain import from_plain, plain
 from oofstack.settings.sections import Settings
 from oofstack.workspace.params import dump_yaml, load_yaml
 from oofstack.workspace.paths import Paths
@@ -29,7 +29,7 @@ class Spec:
 
     @classmethod
     def read(cls, path: Path) -> "Spec":
-        spec: Spec = parse(cls, load_yaml(path.read_bytes()))
+        spec: Spec = from_plain(cls, load_yaml(path.read_bytes()))
         return spec
 
     def require_unchanged(self, paths: Paths, data_too: bool = False) -> None:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from oofstack.common.arrays import Array
 from oofstack.common.errors import UserError
-from oofstack.common.files import digest, read_json, replacing, write_json
+from oofstack.common.files import digest, read_json, read_versioned, replacing, write_json
 from oofstack.data.dataset import Dataset
 from oofstack.data.schema import Schema
 from oofstack.data.submission import Layout
@@ -20,8 +20,10 @@ from oofstack.problem.metrics import find_metric
 from oofstack.problem.pair import Manifest, Pair, read_manifest
 from oofstack.problem.problem import Problem
 from oofstack.problem.task import Target, Task
+from oofstack.workspace import migration
 from oofstack.workspace.paths import Paths
 
+FORMAT = 2
 FIT, PREDICT = 1, 2
 
 
@@ -50,9 +52,11 @@ class Store:
             "test_ids": dataset.test_ids.to_frame(),
         }
         record = {
+            "format": FORMAT,
             "metric": metric,
             "targets": [asdict(task.target) for task in dataset.tasks],
             "features": list(dataset.test),
+            "types": dataset.test.dtypes.astype(str).to_dict(),
             "schema": dataset.schema.record(),
             "layout": asdict(dataset.layout),
             "digest": _content_digest(*frames.values()),
@@ -63,30 +67,36 @@ class Store:
         write_json(self.paths.prepared / "task.json", record)
 
     def write_folds(self, folds: Folds) -> None:
-        columns = {}
+        columns: dict[str, Array] = {}
         for number, (fit, predict) in enumerate(folds.splits):
             role = columns[f"split {number}"] = np.zeros(folds.rows, np.int8)
             role[fit], role[predict] = FIT, PREDICT
-        structure = {name: part for name, part in vars(folds.structure).items() if part is not None}
-        frame = pd.DataFrame(columns | structure)
-        write_frame(self.paths.folds / "folds.arrow", frame)
-        fingerprint = digest(
-            f"{self.record['digest']} {self.record['targets']} {_content_digest(frame)}"
-        )
-        write_json(
-            self.paths.folds / "folds.json", {"seed": folds.seed, "fingerprint": fingerprint}
-        )
+        targets = [(task.target.name, task.target.kind, task.target.classes) for task in self.tasks]
+        frames = [self.frame(name) for name in ("train_ids", "test_ids", "labels")]
+        fingerprint = digest(f"{targets} {_content_digest(*frames, pd.DataFrame(columns))}")
+        structure = folds.structure
+        for name, part in (("groups", structure.groups), ("times", structure.times)):
+            if part is not None:
+                columns[name] = part
+        write_frame(self.paths.folds / "folds.arrow", pd.DataFrame(columns))
+        record = {"seed": folds.seed, "gap": structure.gap, "data": self.digest}
+        write_json(self.paths.folds / "folds.json", record | {"fingerprint": fingerprint})
 
     def frame(self, name: str, columns: Sequence[str] | None = None) -> pd.DataFrame:
         return pd.read_feather(self.paths.built(self.paths.prepared / f"{name}.arrow"), columns)
 
     @cached_property
     def record(self) -> Mapping[str, Any]:
-        return read_json(self.paths.built(self.paths.prepared / "task.json"))
+        record = read_versioned(self.paths.built(self.paths.prepared / "task.json"), FORMAT)
+        return migration.upgraded_record(self.paths, record) if record["format"] == 1 else record
+
+    @property
+    def digest(self) -> str:
+        """Of every value in train and test."""
+        return str(self.record["digest"])
 
     @cached_property
     def tasks(self) -> list[Task]:
-        self.paths.use_own_code()
         metric = find_metric(self.record["metric"])
         return [Task(Target(**target), metric) for target in self.record["targets"]]
 
@@ -126,13 +136,15 @@ class Store:
 
     @cached_property
     def problem(self) -> Problem:
-        seed, frame = self._folds_record["seed"], pd.read_feather(self.paths.folds / "folds.arrow")
+        record = self._folds_record
+        frame = pd.read_feather(self.paths.folds / "folds.arrow")
         parts = {name: frame.pop(name).to_numpy() for name in ("groups", "times") if name in frame}
         splits = [
             Split(np.flatnonzero(role == FIT), np.flatnonzero(role == PREDICT))
             for _, role in frame.items()
         ]
-        return Problem(self.tasks, self.ys, Folds(splits, len(frame), Structure(**parts), seed))
+        structure = Structure(**parts, gap=record.get("gap", 0))
+        return Problem(self.tasks, self.ys, Folds(splits, len(frame), structure, record["seed"]))
 
     def fold_table(self) -> pd.DataFrame:
         """The fold that predicts each training row, or -1. Each further repeat has a column."""
@@ -149,12 +161,18 @@ class Store:
         meta = self.paths.stack / model
         return meta if meta.is_dir() else self.paths.oof / model
 
+    def fits(self, folder: Path) -> bool:
+        """Whether a stored pair was made with the present ids, labels and folds."""
+        manifest = read_manifest(folder)
+        if manifest.fingerprint == self.fingerprint:
+            return True
+        return manifest.format == 1 and migration.pair_fits(folder, self.problem, self.ids)
+
     def read_pair(self, folder: Path) -> tuple[Pair, Manifest]:
         self.paths.built(folder / "manifest.json")
-        manifest = read_manifest(folder)
-        if manifest.fingerprint != self.fingerprint:
+        if not self.fits(folder):
             raise UserError(
-                f"the pair of {folder.name!r} was made from other data or folds. "
-                f"Train it again: dvc repro -f -s oof@{folder.name}"
+                f"the pair of {folder.name!r} was made from other data or folds, and is out of "
+                "date. Run `dvc repro`."
             )
-        return Pair.read(folder), manifest
+        return Pair.read(folder), read_manifest(folder)

@@ -1,46 +1,67 @@
 """Submissions from the stored pairs: for the entry that the stack chose, or for any other."""
 
-from collections.abc import Mapping
+from functools import partial
+from typing import Any
 
 import pandas as pd
 
-from oofstack.common.errors import require_choice
-from oofstack.common.files import read_pickle
-from oofstack.ensemble.choice import Choice, choose
-from oofstack.ensemble.fitted import Finish
+from oofstack.common.errors import UserError, require_choice
+from oofstack.common.files import digest, file_digest, read_versioned
+from oofstack.ensemble.choice import choose
+from oofstack.ensemble.fitted import Submitted
 from oofstack.ensemble.post import fit_post
-from oofstack.problem.pair import Pair
-from oofstack.settings.sections import Settings
+from oofstack.workspace import migration
+from oofstack.workspace.paths import Paths
 from oofstack.workspace.spec import Spec
 from oofstack.workspace.store import Store
+from oofstack.workspace.stored_models import read_stored, stored_code
+
+SUMMARY_FORMAT = 2
 
 
-def settle(
-    store: Store, settings: Settings, candidates: Mapping[str, Pair]
-) -> tuple[Finish, Choice]:
-    """Put each candidate through the stack's post steps, and choose one with its decision rule."""
-    posted = {
-        name: fit_post(settings.stack.post, "stack.post", store.problem, pair, lambda: store.rows)
-        for name, pair in candidates.items()
-    }
-    choice = choose(store.problem, {name: pair.oof for name, (pair, _) in posted.items()})
-    return Finish(choice.name, posted[choice.name][1], choice.rules, choice.estimate.value), choice
+def read_summary(paths: Paths) -> dict[str, Any]:
+    summary = read_versioned(paths.built(paths.stack / "summary.json"), SUMMARY_FORMAT)
+    if summary.pop("format") == 1:
+        return migration.upgraded_summary(paths, summary, partial(pair_digest, paths))
+    return summary
 
 
-def finish_of(store: Store, model: str | None = None) -> Finish:
+def pair_digest(paths: Paths, model: str) -> str | None:
+    files = [paths.oof / model / name for name in ("spec.yaml", "manifest.json")]
+    return digest(" ".join(map(file_digest, files))) if all(f.exists() for f in files) else None
+
+
+def replaced_inputs(store: Store) -> str | None:
+    """What has changed under the stack since it was fitted, if anything."""
+    paths = store.paths
+    summary = read_summary(paths)
+    if summary["fingerprint"] != store.fingerprint:
+        return "the stack was fitted on other data or folds"
+    changed = [name for name, was in summary["pairs"].items() if pair_digest(paths, name) != was]
+    return f"the stack was fitted on another pair of {changed[0]!r}" if changed else None
+
+
+def submitted_from(store: Store, model: str | None = None) -> Submitted:
     """How an entry becomes a submission. By default, the entry that the stack chose."""
     paths = store.paths
-    paths.use_own_code()
-    finish: Finish = read_pickle(paths.built(paths.stack / "finish.pkl"))
-    if model is None or model == finish.model:
-        return finish
-    settings = Spec.read(paths.stack / "spec.yaml").settings
-    require_choice(model, [*settings.stack.models, *settings.models], "model", "--model")
-    return settle(store, settings, {model: store.read_pair(store.folder_of(model))[0]})[0]
+    if reason := replaced_inputs(store):
+        raise UserError(f"the results are out of date: {reason}. Run `dvc repro`.")
+    with stored_code(paths, paths.stack):
+        problem = store.problem  # A metric of the user's is imported here.
+        chosen: Submitted = read_stored(paths, paths.stack / "finish.pkl")
+        if model is None or model == chosen.model:
+            return chosen
+        settings = Spec.read(paths.stack / "spec.yaml").settings
+        require_choice(model, [*settings.stack.models, *settings.models], "model", "--model")
+        pair = store.read_pair(store.folder_of(model))[0]
+        pair, post = fit_post(settings.stack.post, "stack.post", problem, pair, lambda: store.rows)
+        choice = choose(problem, {model: pair.oof})
+    return Submitted(model, post, choice.rules, choice.estimate.value)
 
 
-def submission_of(store: Store, finish: Finish) -> pd.DataFrame:
-    predictions = store.read_pair(store.folder_of(finish.model))[0].test
-    if finish.post.steps:
-        predictions = finish.post.apply(predictions, store.rows[1])
-    return store.submission(finish.decide(predictions))
+def submission_of(store: Store, submitted: Submitted) -> pd.DataFrame:
+    predictions = store.read_pair(store.folder_of(submitted.model))[0].test
+    if submitted.post.steps:
+        with stored_code(store.paths, store.paths.stack):
+            predictions = submitted.post.apply(predictions, store.rows[1])
+    return store.submission(submitted.decide(predictions))

@@ -2,22 +2,42 @@
 
 import shutil
 
+from oofstack.common.files import write_json
 from oofstack.pipeline.checks import checked_settings
+from oofstack.pipeline.code import environment
+from oofstack.pipeline.editor_schema import write_editor_schema
 from oofstack.pipeline.specs import Specs
+from oofstack.settings.sections import Settings
+from oofstack.workspace import frozen, migration
 from oofstack.workspace.paths import Paths
+from oofstack.workspace.user_code import user_files
 
 
 def run(paths: Paths) -> None:
+    migration.keep_format_1_inputs(paths)
+    write_editor_schema(paths)
     # DVC hashes this stage's inputs after it ends, so an edit meanwhile must reach the specs.
     seen = None
     while seen != (seen := _stamps(paths)):
-        specs = Specs(paths, checked_settings(paths)).everything()
-        shutil.rmtree(paths.specs, ignore_errors=True)
-        for name, spec in specs.items():
-            (paths.specs / name).parent.mkdir(parents=True, exist_ok=True)
-            (paths.specs / name).write_bytes(spec.text.encode())
+        _write_specs(paths, checked_settings(paths))
+
+
+def _write_specs(paths: Paths, settings: Settings) -> None:
+    specs = Specs(paths, settings).everything()
+    files = {name: spec.text.encode() for name, spec in specs.items()}
+    kept = [name for name, entry in settings.models.items() if entry.frozen]
+    frozen.restore_recorded(paths, kept)
+    for name in kept:
+        if plan := frozen.last_plan(paths.oof / name) or frozen.last_plan(paths.frozen / name):
+            files[f"models/{name}{frozen.SUFFIX}"] = plan
+    shutil.rmtree(paths.specs, ignore_errors=True)
+    for name, content in files.items():
+        (paths.specs / name).parent.mkdir(parents=True, exist_ok=True)
+        (paths.specs / name).write_bytes(content)
+    libraries = {library for spec in specs.values() for library in spec.libraries}
+    write_json(paths.environment, environment(libraries))
 
 
 def _stamps(paths: Paths) -> dict[object, int]:
-    files = [*paths.src.rglob("*.py"), *paths.raw.rglob("*"), *paths.external.rglob("*")]
+    files = [*user_files(paths.src), *paths.raw.rglob("*"), *paths.external.rglob("*")]
     return {file: file.stat().st_mtime_ns for file in [*files, paths.params] if file.exists()}

@@ -1,5 +1,6 @@
-"""Fit one feature set's steps, up to the first that sees the target."""
+"""Fit one feature set's steps, up to the first that runs inside the folds."""
 
+from oofstack.common.errors import listing
 from oofstack.common.files import write_bytes
 from oofstack.workspace.feature_sets import FeatureSets
 from oofstack.workspace.paths import Paths
@@ -8,10 +9,16 @@ from oofstack.workspace.store import Store
 
 
 def run(paths: Paths, name: str) -> None:
-    spec = Spec.read(paths.built(paths.specs / f"features/{name}.yaml"))
-    features = FeatureSets(Store(paths), spec.settings)
-    features.fit(name)
+    spec, store = Spec.read(paths.built(paths.specs / f"features/{name}.yaml")), Store(paths)
+    features, parent = FeatureSets(store, spec.settings), None
+    # DVC cannot order the entries of a `foreach`, so a parent may not have run yet.
+    for first in spec.settings.features[name].parents[:1]:
+        if features.is_stored(first, (paths.specs / f"features/{first}.yaml").read_text("utf-8")):
+            parent = paths.features / first
+    features.fit(name, parent, paths.features / name)
     spec.require_unchanged(paths, data_too=True)
-    print(f"{name}: {len(set(features.frames(name)[0]) - features.hidden):,} columns")
-    features.write(name)
     write_bytes(paths.features / name / "spec.yaml", spec.text.encode())
+    columns = set(features[name].frame) - spec.settings.hidden
+    kept = columns | spec.settings.hidden
+    dropped = [column for column in store.record["features"] if column not in kept]
+    print(f"{name}: {len(columns):,} columns" + f", without {listing(dropped)}" * bool(dropped))

@@ -1,5 +1,8 @@
 """Split the training rows, once for every model."""
 
+import numpy as np
+
+from oofstack.problem.grouping import structure_of
 from oofstack.problem.splitters import make_folds
 from oofstack.workspace.paths import Paths
 from oofstack.workspace.spec import Spec
@@ -8,8 +11,13 @@ from oofstack.workspace.store import Store
 
 def run(paths: Paths) -> None:
     settings, store = Spec.read(paths.built(paths.specs / "folds.yaml")).settings, Store(paths)
-    folds = make_folds(settings.folds, store.frame("train"), store.tasks[0].target, store.ys[0])
+    train = store.frame("train")
+    features = [name for name in store.record["features"] if name not in settings.hidden]
+    structure = structure_of(settings.folds, train, features)
+    folds = make_folds(settings.folds, train, structure, store.tasks[0].target, store.ys[0])
     store.write_folds(folds)
     fit, predict = folds.splits[-1]
     sizes = f"fit {len(fit):,} rows, predict {len(predict):,}"
     print(f"{len(folds.splits)} x {settings.folds.kind}: {sizes}")
+    if structure.times is not None and (blank := np.isnan(structure.times).sum()):
+        print(f"{blank:,} rows have no {settings.folds.time!r}, so only a refit learns from them")

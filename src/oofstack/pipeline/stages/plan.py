@@ -1,18 +1,41 @@
-"""Add to each model's spec the hashes of the folds and the feature sets that it reads."""
+"""Add to each model's spec the hashes of the data, the folds and the feature sets that it reads."""
 
+import shutil
 from functools import cache
+from pathlib import Path
 
 from oofstack.common.files import file_digest, read_json
+from oofstack.workspace import frozen
 from oofstack.workspace.params import dump_yaml, load_yaml
 from oofstack.workspace.paths import Paths
 
 
 def run(paths: Paths) -> None:
-    fingerprint = read_json(paths.built(paths.folds / "folds.json"))["fingerprint"]
+    folds = read_json(paths.built(paths.folds / "folds.json"))
     digest_of = cache(lambda name: file_digest(paths.built(paths.features / name / "table.arrow")))
     paths.plans.mkdir(parents=True, exist_ok=True)
-    for spec in (paths.specs / "models").iterdir():
-        text = spec.read_bytes()
-        names = load_yaml(text)["settings"].get("features", {})
-        reads = {"folds": fingerprint} | {f"features {name}": digest_of(name) for name in names}
-        (paths.plans / spec.name).write_bytes(text + dump_yaml({"reads": reads}).encode())
+    for spec in sorted((paths.specs / "models").glob("*.yaml")):
+        plan = _frozen_plan(paths, spec.with_suffix(frozen.SUFFIX), folds["fingerprint"])
+        if plan is None:
+            shutil.rmtree(paths.frozen / spec.stem, ignore_errors=True)
+            text = spec.read_bytes()
+            reads = {"data": folds["data"], "folds": folds["fingerprint"]}
+            for name in load_yaml(text)["settings"].get("features", {}):
+                reads[f"features {name}"] = digest_of(name)
+            plan = text + dump_yaml({"reads": reads}).encode()
+        (paths.plans / spec.name).write_bytes(plan)
+
+
+def _frozen_plan(paths: Paths, file: Path, fingerprint: str) -> bytes | None:
+    if not file.exists():
+        return None
+    plan = file.read_bytes()
+    spare = frozen.spare_copy(paths, file.stem, plan)
+    if f"folds: {fingerprint}".encode() in plan.replace(b"'", b""):
+        return plan
+    from oofstack.workspace.store import Store  # It imports pandas, which is seldom needed here.
+
+    if spare and Store(paths).fits(spare):
+        return plan
+    print(f"{file.stem} is frozen, but the ids, labels or folds have changed, so it trains again.")
+    return None

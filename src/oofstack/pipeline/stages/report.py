@@ -2,25 +2,26 @@
 
 import os
 
-from oofstack.common.files import read_json, read_pickle, write_bytes
+from oofstack.common.files import read_json, write_bytes
+from oofstack.common.pickles import read_pickle
 from oofstack.kaggle.log import SubmissionLog
 from oofstack.report.leaderboard import leaderboard
-from oofstack.report.page import Material, render
+from oofstack.report.page import ReportInputs, render
 from oofstack.workspace import scratch
-from oofstack.workspace.feature_sets import FeatureSets
 from oofstack.workspace.paths import Paths
 from oofstack.workspace.spec import Spec
 from oofstack.workspace.store import Store
+from oofstack.workspace.submissions import read_summary
 
 
 def run(paths: Paths) -> None:
     settings, store = Spec.read(paths.built(paths.specs / "report.yaml")).settings, Store(paths)
-    summary = read_json(paths.built(paths.stack / "summary.json"))
+    summary = read_summary(paths)
     found = {
         row["name"]: store.read_pair(store.folder_of(row["name"])) for row in summary["models"]
     }
-    hidden = list(FeatureSets(store, settings).hidden)
-    material = Material(
+    hidden = list(settings.hidden)
+    inputs = ReportInputs(
         title=paths.root.name,
         summary=summary,
         problem=store.problem,
@@ -37,6 +38,6 @@ def run(paths: Paths) -> None:
         submissions=SubmissionLog(paths.submissions).entries(),
         worst_rows=settings.report.worst_rows,
     )
-    write_bytes(paths.reports / "index.html", render(material).encode())
+    write_bytes(paths.reports / "index.html", render(inputs).encode())
     if "OOFSTACK_RUN" not in os.environ:  # `oofstack run` shows it last, below DVC's own lines.
         print(leaderboard(paths))

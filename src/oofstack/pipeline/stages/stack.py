@@ -1,68 +1,129 @@
 """Fit the meta-models on the pairs, choose what to submit, and score that choice."""
 
 import json
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import pandas as pd
 
-from oofstack.common.files import write_bytes, write_csv, write_json, write_pickle
+from oofstack.common.errors import UserError, listing
+from oofstack.common.files import write_bytes, write_csv, write_json
+from oofstack.common.pickles import write_pickle
 from oofstack.ensemble.choice import Choice
-from oofstack.ensemble.meta import meta_jobs, meta_pair, submittable
+from oofstack.ensemble.fitted import Submitted
+from oofstack.ensemble.meta import (
+    base_models_behind,
+    candidates_of,
+    meta_jobs,
+    meta_pair,
+    resolve_inputs,
+)
+from oofstack.ensemble.post import fit_post
 from oofstack.ensemble.summary import summarise
+from oofstack.ensemble.verdict import Verdict, judge
+from oofstack.ensemble.vetting import too_good
 from oofstack.problem.pair import Manifest, Pair, mean_shares
-from oofstack.settings.sections import RunSettings
+from oofstack.settings.sections import RunSettings, Settings
 from oofstack.training.loop import cross_validate, fold_units
 from oofstack.workspace import scratch
 from oofstack.workspace.assembly import Assembly
 from oofstack.workspace.execution import open_workers
 from oofstack.workspace.params import read_run_settings
 from oofstack.workspace.paths import Paths
-from oofstack.workspace.results import Result, pair_of
+from oofstack.workspace.results import ModelResult, keep_sources, pair_of
 from oofstack.workspace.spec import Spec
 from oofstack.workspace.store import Store
-from oofstack.workspace.submissions import settle
+from oofstack.workspace.submissions import SUMMARY_FORMAT, pair_digest
 
 
 def run(paths: Paths) -> None:
     spec, store = Spec.read(paths.built(paths.specs / "stack.yaml")), Store(paths)
-    assembly, running = Assembly(store, spec.settings), read_run_settings(paths)
+    settings, problem = spec.settings, store.problem
+    assembly = Assembly(store, settings)
+    running = replace(read_run_settings(paths), scheduler=None)
     pairs, manifests, weights = {}, {}, {}
     # The list comes from the settings: a removed model's folder is still there.
-    for name in spec.settings.models:
-        pairs[name], manifests[name] = store.read_pair(paths.oof / name)
-    for name in spec.settings.stack.models:
-        result = _fit_meta(assembly, replace(running, scheduler=None), name, pairs)
+    for name in settings.models:
+        pairs[name], stored = store.read_pair(paths.oof / name)
+        oof = pairs[name].oof  # A frozen model may have been scored by another metric.
+        manifests[name] = replace(
+            stored, score=problem.score(oof), fold_scores=problem.fold_scores(oof)
+        )
+    left_out = too_good(problem, settings, {n: pair.oof for n, pair in pairs.items()}, manifests)
+    for name, reason in left_out.items():
+        print(f"{name!r} is left out: {reason}")
+    for name in settings.stack.models:
+        result = _fit_meta(assembly, running, name, pairs, left_out)
         pairs[name] = result.pair
         manifests[name] = result.write(store, paths.stack / name, spec.libraries)
         weights[name] = mean_shares([outcome.trained[-1].weights for outcome in result.outcomes])
-    candidates = {name: pairs[name] for name in submittable(spec.settings)}
-    finish, choice = settle(store, spec.settings, candidates)
-    summary = summarise(store.problem, pairs, manifests, weights, choice, finish.post.scores)
+    submitted, verdict = _settle(store, settings, pairs, left_out)
+    summary = summarise(problem, manifests, weights, verdict) | {
+        "format": SUMMARY_FORMAT,
+        "fingerprint": store.fingerprint,
+        "pairs": {name: pair_digest(paths, name) for name in settings.models},
+        "left_out": left_out,
+        "post": submitted.post.scores,
+    }
 
-    spec.require_unchanged(paths)
-    write_pickle(paths.stack / "finish.pkl", finish)
-    write_pickle(paths.stack / "decisions.pkl", choice.decisions)
+    write_pickle(paths.stack / "finish.pkl", submitted)
+    write_pickle(paths.stack / "decisions.pkl", verdict.choice.decisions)
     write_json(paths.stack / "summary.json", summary)
-    write_bytes(paths.stack / "spec.yaml", spec.text.encode())
-    _write_metrics(paths, store.problem.metric.name, choice, manifests)
+    keep_sources(paths, spec, paths.specs / "stack.yaml", paths.stack)
+    _write_metrics(paths, problem.metric.name, verdict.choice, manifests)
     scratch.discard_checkpoints(paths)
 
 
 def _fit_meta(
-    assembly: Assembly, running: RunSettings, name: str, pairs: dict[str, Pair]
-) -> Result:
+    assembly: Assembly,
+    running: RunSettings,
+    name: str,
+    pairs: Mapping[str, Pair],
+    left_out: Collection[str],
+) -> ModelResult:
     store, entry = assembly.store, assembly.settings.stack.models[name]
-    recipe = assembly.meta_recipe(name)
+    wanted = resolve_inputs(assembly.settings, name)
+    inputs = {model: weight for model, weight in wanted.items() if model not in left_out}
+    if not any(inputs.values()):
+        raise UserError(f"meta-model {name!r} has no inputs but {listing(wanted)}, left out.")
+    recipe = replace(assembly.recipe(name, entry, entry.features), inputs=inputs)
     features = assembly.features.frames(entry.features) if entry.features else None
     jobs = meta_jobs(recipe, store.problem, pairs, features)
     with open_workers(store.paths, running, jobs, max(len(fold_units(jobs)), 1)) as workers:
         outcomes = cross_validate(jobs, workers)
     pair = meta_pair(pair_of(outcomes), recipe, store.problem, pairs)
-    result = Result.after_post(store, name, entry, pair, outcomes)
+    result = ModelResult.after_post(store, name, entry, pair, outcomes)
     if running.save_models:
-        sets = [entry.features] if entry.features else []
-        result.save_models(store.paths.stack / name, sets, list(recipe.inputs))
+        chains = {entry.features: assembly.features[entry.features].chain} if entry.features else {}
+        result.save_models(store, store.paths.stack / name, chains, list(inputs))
     return result
+
+
+def _settle(
+    store: Store, settings: Settings, pairs: Mapping[str, Pair], left_out: Collection[str]
+) -> tuple[Submitted, Verdict]:
+    """Put each model through the stack's post steps, and choose one with its decision rule."""
+    singles = [name for name in settings.models if name not in left_out]
+    names = [name for name in candidates_of(settings) if name not in left_out]
+    posted = {
+        name: fit_post(
+            settings.stack.post, "stack.post", store.problem, pairs[name], lambda: store.rows
+        )
+        for name in dict.fromkeys([*names, *singles])
+    }
+    is_auto = settings.stack.submit == "auto"
+    behind = singles if is_auto else base_models_behind(settings, settings.stack.submit)
+    verdict = judge(
+        store.problem,
+        {name: posted[name][0].oof for name in names},
+        {name: posted[name][0].oof for name in singles},
+        {name: settings.models[name].tries for name in singles if name in behind},
+        singles_may_win=is_auto,
+    )
+    choice = verdict.choice
+    return Submitted(
+        choice.name, posted[choice.name][1], choice.rules, choice.estimate.value
+    ), verdict
 
 
 def _write_metrics(

@@ -3,12 +3,12 @@
 from oofstack.common.files import write_csv
 from oofstack.workspace.paths import Paths
 from oofstack.workspace.store import Store
-from oofstack.workspace.submissions import finish_of, submission_of
+from oofstack.workspace.submissions import submission_of, submitted_from
 
 
 def run(paths: Paths) -> None:
     store = Store(paths)
-    finish = finish_of(store)
-    submission = submission_of(store, finish)
+    submitted = submitted_from(store)
+    submission = submission_of(store, submitted)
     write_csv(paths.submission, submission)
-    print(f"{paths.relative(paths.submission)}: {len(submission):,} rows from {finish.model}")
+    print(f"{paths.relative(paths.submission)}: {len(submission):,} rows from {submitted.model}")

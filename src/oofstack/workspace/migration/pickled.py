@@ -1,0 +1,191 @@
+"""Format 1 of the fitted models: each object is rebuilt as it comes out of the pickle."""
+
+import io
+import pickle
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, BinaryIO, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from oofstack.common import pickles
+from oofstack.common.files import file_digest, read_versioned
+from oofstack.ensemble.fitted import FittedModel, Submitted
+from oofstack.features.adapters import Function, LabelFunction, Transformer
+from oofstack.features.compact import ForLearner
+from oofstack.features.lookups import TargetColumns
+from oofstack.training.alignment import as_columns
+from oofstack.training.fold_model import Bag, FoldModel
+from oofstack.training.step_runner import StepRunner
+from oofstack.workspace.migration.inputs import gone, home_of_inputs
+from oofstack.workspace.migration.records import upgraded_record
+from oofstack.workspace.paths import Paths
+from oofstack.workspace.spec import Spec
+
+State = dict[str, Any]
+
+
+def upgraded_pickle(paths: Paths, path: Path, file: BinaryIO) -> Any:
+    found = Format1Unpickler(file).load()
+    if not isinstance(found, FittedModel):
+        return found
+    home = home_of_inputs(paths)
+    record = read_versioned(home.built(home.prepared / "task.json"), 2)
+    if record["format"] != 1:
+        raise gone(path.parent, "feature steps")
+    chains = {name: _chain(home, path.parent, name) for name in found.feature_sets}
+    record = upgraded_record(home, record)
+    reading = {key: record[key] for key in ("schema", "types", "digest")}
+    return FittedModel(found.bags, found.post, chains, reading, found.inputs)
+
+
+def _chain(home: Paths, folder: Path, name: str) -> bytes:
+    table, plan = home.features / name / "table.arrow", folder / "spec.yaml"
+    is_replaced = not (home.features / name / "steps.pkl").exists() or (
+        plan.exists() and Spec.read(plan).reads[f"features {name}"] != file_digest(table)
+    )
+    if is_replaced:
+        raise gone(folder, "feature steps")
+    with pickles.opened(home.features / name / "steps.pkl") as (_, file):
+        return pickle.dumps(Format1Unpickler(file).load().steps)
+
+
+class Format1Runner(StepRunner):
+    """A step's columns were not fixed then: it made whichever it returned new or changed."""
+
+    fixed: list[str] | None = None
+
+    def apply(self, frame: pd.DataFrame) -> pd.DataFrame:
+        above = [] if self.training_rows is None else [self.training_rows]
+        given = self._as_given(pd.concat([*above, frame]))
+        made, _ = as_columns(self.step.transform(self.step.encode(given.copy(deep=False))), given)
+        changed = [n for n in made if n not in given or not made[n].equals(given[n])]
+        made = made[changed] if self.fixed is None else made.reindex(columns=self.fixed)
+        return self._joined(frame, made.tail(len(frame)))
+
+
+class Format1Object:
+    """Stands in for a class that has changed, and becomes today's once it has its state."""
+
+    upgrade: ClassVar[Callable[[State], Any] | None] = None
+
+    def __setstate__(self, state: State) -> None:
+        upgrade = type(self).upgrade
+        new = upgrade(state) if upgrade else None
+        vars(self).update(state if new is None else vars(new))
+        if new is not None:
+            self.__class__ = type(new)
+
+    # A pickled method is looked up by name, and then only its owner is of use.
+    def for_labels(self) -> None: ...
+
+    def new_columns(self) -> None: ...
+
+
+class Format1Unpickler(pickles.Unpickler):
+    def find_class(self, module: str, name: str) -> Any:
+        if module.partition(".")[0] == "oofstack" and name in UPGRADES:
+            return type(name, (Format1Object,), {"upgrade": UPGRADES[name]})
+        return super().find_class(module, name)
+
+
+def _made(kind: type | str, state: State, **changes: Any) -> Any:
+    if isinstance(kind, str):
+        kind = pickles.find_by_name(kind)
+    made: Any = object.__new__(kind)
+    vars(made).update(state | changes)
+    return made
+
+
+def _bag(old: State) -> Bag:
+    models = ((Format1Unpickler(io.BytesIO(model)).load(), at) for model, at in old["members"])
+    return Bag([(pickle.dumps(model), at) for model, at in models])
+
+
+def _fold_model(old: State) -> FoldModel:
+    front = old["front"]
+    start = front.start.__self__ if front.start else None
+    return FoldModel(
+        front.task, front.features, front.steps, front.scale, start, {}, old["learner"]
+    )
+
+
+def _named(old: State) -> StepRunner:
+    step, kind = old["step"], type(old["step"]).__name__
+    runner = Format1Runner(step, old["label"])
+    runner.dropped = getattr(step, "dropped", [])
+    if kind not in ("Function", "Transformer", "CrossFitted"):
+        return runner
+    if kind == "Function":
+        runner.step, runner.training_rows = _adapter(Function, step.function), step.train
+    elif kind == "Transformer":
+        runner.step = _transformer(step)
+    elif hasattr(step.encode, "args"):
+        bound, rows, y = step.encode.args
+        rows = rows.astype(dict.fromkeys(rows.select_dtypes("category"), str))
+        runner.step = _adapter(
+            LabelFunction, bound, rows=rows.reset_index(drop=True), y=pd.Series(y)
+        )
+    else:
+        runner.step = _transformer(step.encode.__self__)
+    runner.fixed = step.names if kind == "CrossFitted" else None
+    return runner
+
+
+def _adapter(kind: type, bound: Any, **fitted: Any) -> Any:
+    tables = {"tables": list(bound.tables.values()), "table_arguments": bound.tables}
+    return _made(
+        kind, tables | fitted, code=bound.function, options=bound.options, provided=bound.shelf
+    )
+
+
+def _transformer(old: Any) -> Any:
+    return _adapter(Transformer, old.make, names=old.names, transformer=old.transformer)
+
+
+def _wanted(old: State) -> TargetColumns:
+    wanted: TargetColumns = _made(TargetColumns, {"suffixes": old["suffixes"]})
+    return wanted
+
+
+def _target_encode(old: State) -> Any:
+    known = [(names, lookup.keys) for names, lookup in old["lookups"]]
+    means = [lookup.values for _, lookup in old["lookups"]]
+    return _made("TargetEncode", {}, wanted=_wanted(old), known=known, means=means)
+
+
+def _nearby(old: State) -> Any:
+    places, maps = ([pair[at] for pair in old["maps"]] for at in (0, 1))
+    return _made("Nearby", {}, wanted=_wanted(old), places=places, maps=maps)
+
+
+def _text_model(old: State) -> Any:
+    vectorisers, ridges = ({n: pair[at] for n, pair in old["models"].items()} for at in (0, 1))
+    return _made("TextModel", {}, wanted=_wanted(old), vectorisers=vectorisers, ridges=ridges)
+
+
+UPGRADES: dict[str, Callable[[State], Any] | None] = {
+    "Submitted": lambda old: Submitted(**old),
+    "FittedModel": lambda old: FittedModel(reading={}, **old),
+    "Bag": _bag,
+    "FoldModel": _fold_model,
+    "Named": _named,
+    "ForLearner": lambda old: _made(
+        ForLearner, {}, columns=old["columns"], types=old["compact"].types
+    ),
+    "TargetEncode": _target_encode,
+    "Nearby": _nearby,
+    "TextModel": _text_model,
+    "LightGBM": lambda old: _made("LightGBM", old, gives_rates=False),
+    "XGBoost": lambda old: _made(
+        "XGBoost", old, is_linear=False, missing=np.nan, names=old["encode"].names
+    ),
+    "CatBoost": lambda old: _made(
+        "CatBoost", old, loss="Logloss" if old["has_probabilities"] else "RMSE"
+    ),
+    "_Complete": lambda old: _made("_Complete", old, units=1),
+    # These are taken apart by whatever holds them.
+    **dict.fromkeys(["Front", "FittedSteps", "Bound", "Function", "Transformer", "CrossFitted"]),
+    **dict.fromkeys(["function_encoder", "_new_columns"]),
+}
