@@ -13,7 +13,14 @@ from support import Project, table
 from oofstack.pipeline.locks import DvcRecords
 from oofstack.workspace.paths import Paths
 
-SOUND_LOCK = b"schema: '2.0'\nstages:\n  greet:\n    cmd: echo hello\n    outs:\n    - path: a\n      hash: md5\n"
+SOUND_LOCK = b"""schema: '2.0'
+stages:
+  greet:
+    cmd: echo hello
+    outs:
+    - path: a
+      hash: md5
+"""
 DAMAGED_LOCKS = [
     b"",
     b"\0" * 9,
