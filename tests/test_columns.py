@@ -109,6 +109,7 @@ def test_an_open_end_is_a_word_among_dates(pattern, never):
     assert list(frame.a.dropna()) == DAYS
     assert list(frame["a (words)"].dropna()) == [never] * 30
     assert never in said
+    assert settled([*spelt(pattern)[-2:], never])[0].a[0] == DAYS[-2]
 
 
 @pytest.mark.parametrize(
@@ -172,6 +173,11 @@ def test_each_column_of_dates_keeps_its_own_order():
 def test_one_new_row_after_training_on_decimal_commas(separator, a, b, expected):
     schema = stored(file_of(";", a=["1,5", "2,25", "3,125"], b=["0,5", "1", "1,5"]))
     assert applied(schema, file_of(separator, a=[a], b=[b]))[0].a[0] == expected
+
+
+def test_a_column_of_text_says_nothing_of_a_new_row_s_decimal_mark():
+    schema = stored(file_of(";", a=["1.200,5", "3,5"], version=["2.1", "beta"]))
+    assert applied(schema, file_of(";", a=["1.200"], version=["2.1"]))[0].a[0] == 1200
 
 
 def test_thousands_are_never_guessed_in_another_kind_of_file():

@@ -169,6 +169,11 @@ def test_stray_quotation_marks_swallow_no_rows(tmp_path, separator, cells):
     assert re.search(r"stray quotation mark.*line [25]$", found.notes[0])
 
 
+def test_a_quoted_cell_keeps_its_spaces_and_lines(tmp_path):
+    found = read(tmp_path, 'a,b\n1,"x, ""y"", "\n2,"Dear all\nyes, we do"\n')
+    assert list(found.cells.b) == ['x, "y",', "Dear all\nyes, we do"]
+
+
 def test_a_stray_quotation_mark_beside_real_ones_is_named(tmp_path):
     rows = ['a,1,1,"two\nlines"', *ROWS, 'b,1,1,"open', *ROWS, 'c,1,1,"closed"']
     with pytest.raises(UserError, match="line 34: a quotation mark is never closed"):

@@ -20,7 +20,7 @@ TABLE_SUFFIXES = (
     *JSON_SUFFIXES,
 )
 # Kaggle's token, under any name that a browser gives it, and its client's own files.
-NO_TABLE = re.compile(r"kaggle.*\.json|.*-metadata\.json", re.IGNORECASE)
+NO_TABLE = re.compile(r"kaggle(?!.*(?:train|test|sub)).*\.json|.*-metadata\.json", re.IGNORECASE)
 PACKED_SUFFIXES = (".gz", ".zip")
 
 

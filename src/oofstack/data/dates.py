@@ -20,6 +20,7 @@ DATE = rf"(?:{YEAR_FIRST}|{YEAR_LAST}|{WITH_NAME}){TIME}"
 FIELDS = r"^(?P<one>\d{1,2})(?P<mark>[-/.])(?P<two>\d{1,2})[-/.](?P<year>\d{4}|\d{2})(?P<time>.*)$"
 SHORT_YEAR = rf"^(\d{{1,2}}[-/.]\d{{1,2}}[-/.]|{DAY_AND_MONTH})(\d\d)((?:\D.*)?)$"
 ZONE = r" *\(?(?:(?:UTC|GMT) ?([-+])(\d\d?):?(\d\d)?(?: \(.*)?|([A-Z]{3,4}))\)?$"
+OPEN_END = r"(?:^|[-/. ])(?:[29]999|000[01])(?:\D|$)"
 # Names with several meanings in wide use, such as IST, are left out.
 ZONE_HOURS = {
     **{"UTC": 0, "GMT": 0, "WET": 0, "WEST": 1, "BST": 1, "CET": 1, "CEST": 2, "EET": 2, "EEST": 3},

@@ -48,9 +48,10 @@ def parse_delimited(name: str, text: str, separators: str) -> tuple[Grid, str]:
         raise UserError(f"{name}: its header has {len(header)} cells, and its rows have {width}.")
 
     body = re.split("\r\n?|\n", text, maxsplit=lines_above)[-1].rstrip("\x1a")
-    padded_quote = f'(?<={re.escape(separator)}) +(?="[^"]|""(?:{re.escape(separator)}|\\s))'
-    if re.search(padded_quote, head):
-        body = re.sub(padded_quote, "", body)
+    mark = re.escape(separator)
+    if re.search(f'{mark} +"', head):
+        # Spaces before a quoted cell go. Quoted cells are matched too, to keep what is in them.
+        body = re.sub(f'((?<![^{mark}\\s])(?:"[^"]*")+)|(?<={mark}) +(?=")', r"\1", body)
     cells, notes = _body_cells(name, body, separator, width, lines_above)
     if len(header) == width - 1 and (cells[width - 1] != "").all():
         header = ["", *header]  # R leaves the row names' column out of the header.

@@ -45,7 +45,10 @@ def read_feather(name: str, content: bytes, packed: int) -> pd.DataFrame:
 
 
 def _to_frame(table: pa.Table) -> pd.DataFrame:
-    """A blank turns integers into floats, which must not round long codes."""
+    for at, column in enumerate(table.columns):
+        if pa.types.is_dictionary(column.type):  # Far quicker here than in pandas.
+            table = table.set_column(at, table.field(at).name, column.cast(column.type.value_type))
+    # A blank turns integers into floats, which must not round long codes.
     gappy = (c for c in table.columns if pa.types.is_integer(c.type) and c.null_count)
     ends = (end or 0 for column in gappy for end in pc.min_max(column).as_py().values())
     return table.to_pandas(integer_object_nulls=any(abs(end) >= EXACT_IN_FLOAT for end in ends))

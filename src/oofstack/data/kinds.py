@@ -52,15 +52,18 @@ def _is_odd_cell(count: int, among: int) -> bool:
 
 def words_are_exceptions(columns: Sequence[Column]) -> bool:
     """Whether the words fill few cells, or have few spellings among many values."""
-    count = sum(len(column.words) for column in columns)
-    if not count:
+    if all(column.words.empty for column in columns):
         return True
+    words = pd.concat([column.words for column in columns])
+    if columns[0].reading.kind == "date":
+        words = words[~words.str.contains(dates.OPEN_END)]
+    count = len(words)
     values = pd.concat([column.values for column in columns])
     filled = values.count() + count
     if count <= numbers.ODD_SHARE * filled or _is_odd_cell(count, filled):
         return True
     distinct = values.nunique()
-    spellings = pd.concat([column.words for column in columns]).nunique()
+    spellings = words.nunique()
     return bool(
         distinct >= LEAST_DISTINCT and spellings <= max(FEW_WORDS, distinct / VALUES_PER_WORD)
     )

@@ -166,6 +166,8 @@ def _as_cells(column: pd.Series) -> pd.Series:
         return column.dt.total_seconds()
     if column.dtype.kind in "iuf" or types.is_datetime64_any_dtype(column):
         return column
+    if column.dtype == bool:
+        return pd.Series(["False", "True"]).iloc[column.astype(int)].set_axis(column.index)
     stored = column.cat.categories if column.dtype == "category" else column
     if stored.dtype == object:
         column = column.astype(object).map(_spelling, na_action="ignore")

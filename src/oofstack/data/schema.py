@@ -79,7 +79,11 @@ class Schema:
     def apply(self, table: Table, columns: Sequence[str], say: Say = to_stderr) -> pd.DataFrame:
         """New rows as they were read in training, with those of the columns that they have."""
         names = [name for name in columns if name in table.cells and name in self.readings]
-        typed = [self._read(table, name, self.readings[name]) for name in names]
+        # Text such as a version, 2.1, says nothing of the file's decimal mark.
+        amounts = [name for name in names if self.readings[name].kind == "number"]
+        numeric = table.only([*amounts, *(n for n in self.word_columns if n in table.cells)])
+        sources = dict.fromkeys(amounts, numeric)
+        typed = [self._read(sources.get(name, table), name, self.readings[name]) for name in names]
         for column in typed:
             _check_unseen(column, self.readings[column.name])
         frame = self._frame(typed)

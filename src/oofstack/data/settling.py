@@ -34,7 +34,7 @@ def settle(
             why = "spelt like codes" if are_exceptions else f"with no {kind}"
             reading, columns = _as_text(tables, name, known)
             at = next(at for at, cells in enumerate(evidence) if len(cells))
-            columns[at].remark(evidence[at], f"{why} make it text")
+            columns[at].remark(evidence[at], f"{why}, so it is read as text")
             return reading, columns
     # Test may show what train leaves open.
     columns = [read_column(c.table, name, reading, known) if c.doubt else c for c in columns]
