@@ -1,4 +1,5 @@
 import os
+import pickle
 import re
 import signal
 import struct
@@ -12,7 +13,6 @@ import pytest
 from support import TREES, Project, refusal, table
 from test_learners import job_for
 
-from oofstack.common import files
 from oofstack.training.job import Unit
 from oofstack.workers import machine
 from oofstack.workers.local import local_processes
@@ -133,7 +133,7 @@ def test_workers_die_with_their_stage(tmp_path):
 def test_a_full_disk_keeps_finished_folds(tmp_path, monkeypatch, capsys):
     project, dump, written = (
         started(tmp_path).set(models={"trees": TREES}, run={}),
-        files.pickle.dump,
+        pickle.dump,
         [],
     )
 
@@ -145,7 +145,7 @@ def test_a_full_disk_keeps_finished_folds(tmp_path, monkeypatch, capsys):
         dump(value, file, *options)
 
     with monkeypatch.context() as patch:
-        patch.setattr(files.pickle, "dump", until_full)
+        patch.setattr(pickle, "dump", until_full)
         assert "No space left" in refusal(project.run)
     capsys.readouterr()
     resumed = project.run().csv()

@@ -1,6 +1,7 @@
 """Tune one base model, and add the result to params.yaml."""
 
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import replace
 
 from optuna.trial import FrozenTrial
@@ -40,7 +41,8 @@ def run(
     stages = [f"oof@{name}" for name in stack_around(settings, model)] if needs_stack else ["plan"]
     repro(paths, "--quiet", *stages)
     tuner = Tuner(paths, settings, model, goal, seed)
-    tuner.search(trials or (None if timeout else DEFAULT_TRIALS), timeout)
+    with closing(tuner.study):
+        tuner.search(trials or (None if timeout else DEFAULT_TRIALS), timeout)
     study, metric = tuner.study, tuner.study.metric
     about = {"model": model, "goal": goal, "metric": metric.name, "sign": metric.sign}
     write_json(paths.studies / f"{study.optuna.study_name}.json", about | harvest.history(study))

@@ -14,6 +14,7 @@ from oofstack.data.notes import summary, to_stderr
 from oofstack.data.reading import Table
 from oofstack.settings.sections import ColumnType
 
+WORDS = " (words)"
 Say = Callable[[Iterable[str]], None]
 
 
@@ -62,7 +63,7 @@ class Schema:
             having = [at for at, table in enumerate(tables) if name in table.cells]
             columns = self._settle([tables[at] for at in having], name, self.types.get(name))
             if len(columns[0].words) and name not in hidden and name not in self.types:
-                words = _unused(f"{name} (words)", used)
+                words = _unused(name + WORDS, used)
                 used.add(words)
                 self.readings[name] = replace(self.readings[name], words=words)
             for at, column in zip(having, columns, strict=True):

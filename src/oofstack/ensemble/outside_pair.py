@@ -9,6 +9,7 @@ import pandas as pd
 from oofstack.common.arrays import Array
 from oofstack.common.errors import UserError, blaming, listing
 from oofstack.data import ids
+from oofstack.data.notes import to_stderr
 from oofstack.data.reading import Table, from_frame, read_table
 from oofstack.data.schema import Schema
 from oofstack.data.submission import class_columns
@@ -46,6 +47,7 @@ def checked_pair(
     oof: Table, test: Table, problem: Problem, train_ids: pd.Series, test_ids: pd.Series
 ) -> tuple[Pair, bool]:
     covered = problem.folds.covered
+    to_stderr([*oof.notes, *test.notes])
     oof = _without_labels(_aligned(oof, train_ids, covered), problem)
     test = _aligned(test, test_ids, np.arange(len(test_ids)))
     if verified := FOLD in oof.cells:

@@ -5,16 +5,17 @@ from dataclasses import dataclass
 from typing import Any
 
 from oofstack.common.errors import UserError
+from oofstack.settings.fields import Section
 from oofstack.settings.validation import parse
 from oofstack.training.learner import Learner
 
 
 @dataclass(frozen=True)
-class Range:
+class Range(Section):
     """Whole numbers if both ends are written as such."""
 
-    low: float
-    high: float
+    low: int | float
+    high: int | float
     log: bool = False
 
     @property

@@ -30,7 +30,7 @@ Reading = Mapping[str, Any]
 def predict(store: Store, table: Table, model: str | None = None) -> pd.DataFrame:
     """New rows in the submission's shape, in their own order."""
     submitted, new = submitted_from(store, model), NewRows(store, table)
-    rows, keys = new.read(reading_of(store))
+    rows, keys = new.read(new.current)
     predictions = new.predictions_of(submitted.model)
     with stored_code(store.paths, store.paths.stack):
         decided = submitted.decide(submitted.post.apply(predictions, rows))
@@ -44,12 +44,13 @@ class NewRows:
         self.store = store
         self.table = table
         self.settings = Spec.read(store.paths.stack / "spec.yaml").settings
+        self.current = reading_of(store)
         self.typed: dict[str, tuple[pd.DataFrame, pd.DataFrame]] = {}
         self.features: dict[str, pd.DataFrame] = {}
         self.predictions_of = cache(self._predict)
 
     def read(self, reading: Reading) -> tuple[pd.DataFrame, pd.DataFrame]:
-        if (key := repr(reading)) not in self.typed:
+        if (key := reading["digest"]) not in self.typed:
             test = pd.DataFrame(columns=list(reading["types"])).astype(reading["types"])
             schema = Schema.from_record(reading["schema"])
             hidden = self.settings.hidden
@@ -69,13 +70,15 @@ class NewRows:
         code = Spec.read(stage / "spec.yaml").code
         with stored_code(paths, stage), blaming(f"model {name!r}"):
             fitted: FittedModel = read_stored(paths, folder / "fitted.pkl")
-            frames = {AS_READ: self.read(fitted.reading)[0]}
+            is_current = fitted.reading["digest"] == self.store.digest
+            reading = self.current if is_current else fitted.reading
+            frames = {AS_READ: self.read(reading)[0]}
             for each, chain in fitted.feature_sets.items():
-                frames[each] = self._features(chain, fitted.reading, code)
+                frames[each] = self._features(chain, reading, code)
             return fitted.predict(frames, inputs, machine.cores())
 
     def _features(self, chain: bytes, reading: Reading, code: Mapping[str, str]) -> pd.DataFrame:
-        if (key := digest(chain + repr([reading, code]).encode())) not in self.features:
+        if (key := digest(chain + repr([reading["digest"], code]).encode())) not in self.features:
             schema = Schema.from_record(reading["schema"])
             rows, raw = self.read(reading)[0], self.store.paths.raw
             self.features[key] = apply_stored(

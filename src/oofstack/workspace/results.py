@@ -1,12 +1,13 @@
 """A model's folder: its pair and manifest, its fitted models, and the user's code that they run."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from oofstack.common.files import write_bytes
 from oofstack.common.pickles import write_pickle
+from oofstack.data.levels import FEW_LEVELS
 from oofstack.ensemble.fitted import FittedModel
 from oofstack.ensemble.post import Post, fit_post
 from oofstack.problem.pair import Manifest, Pair, mean_shares, write_frames, write_manifest
@@ -67,13 +68,20 @@ class ModelResult:
         self, store: Store, folder: Path, chains: Mapping[str, bytes], inputs: Sequence[str] = ()
     ) -> None:
         bags = [outcome.bag for outcome in self.outcomes]
-        reading = reading_of(store)
+        reading = reading_of(store, for_storing=True)
         write_pickle(folder / "fitted.pkl", FittedModel(bags, self.post, chains, reading, inputs))
 
 
-def reading_of(store: Store) -> dict[str, Any]:
-    """What it takes to type new rows as test was."""
-    return {key: store.record[key] for key in ("schema", "types", "digest")}
+def reading_of(store: Store, for_storing: bool = False) -> dict[str, Any]:
+    """What it takes to type new rows as test was. What is stored quotes no cell of a long list."""
+    schema = store.schema
+    if for_storing:
+        readings = {
+            name: replace(each, levels=None) if len(each.levels or ()) > FEW_LEVELS else each
+            for name, each in schema.readings.items()
+        }
+        schema = replace(schema, notes=[], readings=readings)
+    return {"schema": schema.record(), "types": store.record["types"], "digest": store.digest}
 
 
 def pair_of(outcomes: Sequence[Outcome]) -> Pair:

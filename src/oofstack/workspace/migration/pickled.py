@@ -166,7 +166,7 @@ def _text_model(old: State) -> Any:
 
 
 UPGRADES: dict[str, Callable[[State], Any] | None] = {
-    "Submitted": lambda old: Submitted(**old),
+    "Finish": lambda old: Submitted(**old),
     "FittedModel": lambda old: FittedModel(reading={}, **old),
     "Bag": _bag,
     "FoldModel": _fold_model,

@@ -18,13 +18,11 @@ from oofstack.workspace.spec import Spec
 def upgraded_record(paths: Paths, record: Mapping[str, Any]) -> dict[str, Any]:
     """Each column had a type, and all shared one decimal mark and one order of day and month."""
     old = record["schema"]
-    readings = {name: _reading(kind, old) for name, kind in old["types"].items()}
+    decimals = dict.fromkeys(",;\t|", old["decimal"]) if old["decimal"] else {",": "."}
+    shared = {"decimals": decimals, "first_year": 1969}
+    readings = {name: {"kind": kind, **shared} for name, kind in old["types"].items()}
     types = pd.read_feather(paths.prepared / "test.arrow").dtypes.astype(str).to_dict()
-    return {**record, "types": types, "schema": {**old, "readings": readings}}
-
-
-def _reading(kind: str, schema: Mapping[str, Any]) -> dict[str, Any]:
-    return {"kind": kind, "first_year": 1969 if kind == "date" else None}
+    return {**record, "types": types, "schema": {**old, "types": {}, "readings": readings}}
 
 
 def pair_fits(folder: Path, problem: Problem, ids: Sequence[pd.Series]) -> bool:
