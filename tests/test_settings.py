@@ -1,9 +1,13 @@
+import re
+
 import pytest
-from support import CHECKOUT, LINEAR, Project, refusal, table
+from jsonschema import Draft202012Validator
+from support import CHECKOUT, LINEAR, Project, refusal, table, write_files
 
 from oofstack.common.errors import UserError
 from oofstack.common.files import read_json
 from oofstack.workspace.editing import add_model
+from oofstack.workspace.params import load_yaml
 from oofstack.workspace.paths import Paths
 
 
@@ -63,6 +67,20 @@ def test_a_slip_is_named_with_the_nearest_choice_before_anything_trains(
         ({"features": {"base": {"from": "base"}}}, "circle"),
         (model(device="cuda"), "CPU only"),
         ({"models": {"a": {"pair": "../elsewhere"}}}, "data/external"),
+        (model(post={"clip": {"low": 9, "high": 1}}), "post.clip: `low` must be below `high`"),
+        (model(post={"round": {"to": "sen"}}), "post.round.to: unknown value 'sen'"),
+        (model(seeds=True), "models.a.seeds: expected a whole number, found True"),
+        (model(params=[1]), "models.a.params: expected `key: value` pairs"),
+        (steps({"text": {"terms": "many"}}), "text.terms: expected a whole number, found 'many'"),
+        (steps({"target_encode": {"smoothing": -1}}), "smoothing: -1.0 is not between 0"),
+        (steps({"drop": ["x"]}), "write a step as `name`"),
+        ({"data": {"train": "train.csv"}}, "data: the key 'test' is required"),
+        ({"run": {"workers": 0}}, "run.workers: 0 is not between"),
+        ({"run": {"workers": "all"}}, "Did you mean 'auto'?"),
+        (
+            {"stack": {"models": {"m": {"inputs": {"linear": "x"}}}}},
+            "inputs.linear: expected a number",
+        ),
     ],
 )
 def test_other_faults_in_the_settings(tmp_path, change, words):
@@ -107,3 +125,18 @@ def test_a_file_from_a_newer_release_is_refused(tmp_path):
 def test_the_checkout_and_workspaces_share_one_dvc_yaml():
     template = CHECKOUT / "src/oofstack/init/template/pipeline.yaml"
     assert (CHECKOUT / "dvc.yaml").read_text() == template.read_text()
+
+
+def test_the_editors_schema_accepts_real_settings_and_marks_slips(tmp_path):
+    project = Project.from_files(write_files(tmp_path / "data", table()), "auc")
+    assert "$schema=models/params.schema.json" in (project.root / "params.yaml").read_text()
+    validator = Draft202012Validator(project.json("models/params.schema.json"))
+    cookbook = re.findall(
+        r"```yaml\n(.*?)```", (CHECKOUT / "docs/cookbook.md").read_text("utf-8"), re.S
+    )
+    for change in (Project(CHECKOUT).params, *map(load_yaml, cookbook)):
+        data = project.params["data"] | change.get("data", {})
+        validator.validate(project.params | change | {"data": data})
+    slips = [model(featurs="base"), model(learner="lightgmb"), steps({"text": {"term": 3}})]
+    for slip in [*slips, {"folds": {"n": 1}}]:
+        assert not validator.is_valid(project.params | slip), slip

@@ -4,11 +4,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from support import LINEAR, TREES, Project, refusal, table
+from test_features import messy
 
 from oofstack import Workspace
 from oofstack.common.errors import UserError
+from oofstack.features import STEPS
 from oofstack.features.adapters import adapt
 from oofstack.features.compact import Compact
+from oofstack.settings.fields import Call
+from oofstack.settings.plugins import load
 from oofstack.training.step import Context
 from oofstack.training.step_runner import StepRunner
 
@@ -220,3 +224,35 @@ def test_a_child_set_goes_on_from_its_parents_work(tmp_path):
     project.call("stage", "features", "child")
     assert calls.read_text() == ".."
     assert reused.equals(pd.read_feather(project.root / "data/features/child/table.arrow"))
+
+
+@pytest.mark.parametrize(
+    ("path", "options", "sees"),
+    [
+        ("sklearn.decomposition.PCA", {}, "nothing"),
+        ("sklearn.decomposition.PCA", {"sees": "labels"}, "labels"),
+        ("sklearn.feature_selection.VarianceThreshold", {}, "nothing"),
+        ("sklearn.feature_selection.SelectKBest", {}, "labels"),
+        ("sklearn.cross_decomposition.PLSRegression", {}, "labels"),
+        ("sklearn.preprocessing.TargetEncoder", {}, "labels"),
+    ],
+)
+def test_a_transformer_sees_what_it_declares(path, options, sees):
+    assert adapt(load(path, ""), options, "").sees == sees
+
+
+def test_new_sentences_reach_a_step_inside_the_folds_and_no_model_stores_the_old_ones(tmp_path):
+    whole = messy(400).assign(y=lambda t: t.review.str.contains(r"\bword[1-5]\b").astype(int))
+    project = Project.start(tmp_path, whole[["id", "review", "y"]][:340], test_rows=40)
+    project.set(features={"base": {"steps": ["text_model"]}}, folds={"n": 2}).run()
+    guesses = Workspace(project.root).predict(whole[340:].drop(columns="y")).y
+    assert np.corrcoef(guesses, whole.y[340:])[0, 1] > 0.6
+    assert (
+        whole.review[0].encode() not in (project.root / "models/oof/linear/fitted.pkl").read_bytes()
+    )
+
+
+def test_dropping_a_column_drops_its_words_too():
+    frame = FRAME.assign(**{"x (words)": "unknown"})
+    step = StepRunner(STEPS.make(Call("drop", {"columns": "x"}), ""), "")
+    assert list(step.fit(frame, Context(frozenset(), 60))) == ["id", "noise", "colour"]

@@ -98,6 +98,10 @@ class Transformer(Adapter):
         after_x = list(inspect.signature(self.code.fit).parameters.values())[2:3]
         if any(y.default is y.empty and y.kind is y.POSITIONAL_OR_KEYWORD for y in after_x):
             return True
+        if hasattr(self.code, "get_support") and {"score_func", "estimator"} & set(
+            parameters(self.code)
+        ):
+            return True  # scikit-learn's selectors leave it to what they wrap.
         if self.tables or not hasattr(self.code, "__sklearn_tags__"):
             return False
         return bool(self.call().__sklearn_tags__().target_tags.required)
