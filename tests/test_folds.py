@@ -1,3 +1,5 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -107,3 +109,18 @@ def test_group_folds_when_test_has_other_groups(tmp_path):
         project.params["folds"].items() >= {"kind": "stratified_group", "group": "patient"}.items()
     )
     assert project.params["data"]["withhold"] == ["patient"]
+
+
+@given(st.integers(0, 1000), st.integers(2, 9), st.integers(2, 6), st.integers(1, 2))
+def test_the_usual_kinds_are_dealt_as_scikit_learn_deals_them(seed, count, classes, repeats):
+    frame = table(60 + seed % 17)
+    frame["y"] = np.random.default_rng(seed).geometric(0.5, len(frame)) % classes
+    options = {"n_splits": count, "n_repeats": repeats, "random_state": seed}
+    for kind, splitter in (
+        ("plain", selection.RepeatedKFold),
+        ("stratified", selection.RepeatedStratifiedKFold),
+    ):
+        ours = folds_of(frame, kind=kind, n=count, seed=seed, repeats=repeats).splits
+        with warnings.catch_warnings(action="ignore"):
+            theirs = [list(rows) for _, rows in splitter(**options).split(frame, frame.y)]
+        assert [list(rows) for _, rows in ours] == theirs

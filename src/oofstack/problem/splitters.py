@@ -1,11 +1,14 @@
-"""The outer folds that params.yaml asks for: the very splits that scikit-learn gives."""
+"""The outer folds that params.yaml asks for: the very splits that scikit-learn gives.
+
+The two usual kinds are dealt in NumPy, since importing scikit-learn takes a second.
+"""
 
 import warnings
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn import model_selection as selection
 
 from oofstack.common.arrays import Array
 from oofstack.common.errors import UserError, blaming, require_choice
@@ -25,7 +28,7 @@ def make_folds(
     if not proposed or min(len(split.fit) for split in proposed) < 2:
         raise UserError(f"folds: {len(y)} training rows are too few for these folds.")
     if min(len(split.predict) for split in proposed) == 0:
-        raise UserError(f"folds: there are too few groups to fill {settings.n} folds.")
+        raise UserError(f"folds: there are too few rows or groups to fill {settings.n} folds.")
     return Folds(_kept_apart(proposed, structure), len(y), structure, settings.seed)
 
 
@@ -80,7 +83,7 @@ def _forward(settings: FoldSettings, times: Array) -> list[Split]:
         cut = len(moments) - max(1, round(len(moments) * settings.fraction))
         windows = [(moments[: max(cut - settings.gap, 0)], moments[cut:])]
     else:
-        windows = selection.TimeSeriesSplit(settings.n, gap=settings.gap).split(moments)
+        windows = _splitter("TimeSeriesSplit")(settings.n, gap=settings.gap).split(moments)
     return [Split(*(np.flatnonzero(np.isin(times, part)) for part in pair)) for pair in windows]
 
 
@@ -88,11 +91,11 @@ def _holdout(
     settings: FoldSettings, classes: Array | None, rows: int, groups: Array | None
 ) -> Iterable[tuple[Array, Array]]:
     if groups is not None:
-        splitter = selection.GroupShuffleSplit
+        splitter = _splitter("GroupShuffleSplit")
     elif classes is not None and np.unique(classes, return_counts=True)[1].min() > 1:
-        splitter = selection.StratifiedShuffleSplit
+        splitter = _splitter("StratifiedShuffleSplit")
     else:
-        splitter = selection.ShuffleSplit
+        splitter = _splitter("ShuffleSplit")
     made = splitter(settings.repeats, test_size=settings.fraction, random_state=settings.seed)
     return list(made.split(np.zeros(rows), classes, groups))
 
@@ -100,15 +103,40 @@ def _holdout(
 def _rotating(
     settings: FoldSettings, strata: Array, groups: Array | None
 ) -> Iterable[tuple[Array, Array]]:
-    splitter = {
-        "plain": selection.KFold,
-        "stratified": selection.StratifiedKFold,
-        "group": selection.GroupKFold,
-        "stratified_group": selection.StratifiedGroupKFold,
-    }[settings.kind]
     # The repeats share one generator, as in scikit-learn's repeated splitters.
     random = np.random.RandomState(settings.seed)
-    strata = np.unique(strata, return_inverse=True)[1]
+    strata = (
+        pd.factorize(strata)[0] if groups is None else np.unique(strata, return_inverse=True)[1]
+    )
     for _ in range(settings.repeats):
-        made = splitter(settings.n, shuffle=True, random_state=random)
-        yield from made.split(strata, strata, groups)
+        if groups is None:
+            deal = _dealt if settings.kind == "plain" else _dealt_by_stratum
+            fold_of = deal(strata, settings.n, random)
+            for fold in range(settings.n):
+                yield np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
+        else:
+            name = "GroupKFold" if settings.kind == "group" else "StratifiedGroupKFold"
+            splitter = _splitter(name)(settings.n, shuffle=True, random_state=random)
+            yield from splitter.split(strata, strata, groups)
+
+
+def _dealt(strata: Array, folds: int, random: np.random.RandomState) -> Array:
+    fold_of = np.empty(len(strata), int)
+    fold_of[random.permutation(len(strata))] = np.sort(np.arange(len(strata)) % folds)
+    return fold_of
+
+
+def _dealt_by_stratum(strata: Array, folds: int, random: np.random.RandomState) -> Array:
+    """Strata are dealt round the folds one after another, and each one's places are shuffled."""
+    fold_of = np.empty(len(strata), int)
+    dealt = 0
+    for stratum, size in enumerate(np.bincount(strata)):
+        fold_of[strata == stratum] = random.permutation(np.sort((dealt + np.arange(size)) % folds))
+        dealt += size
+    return fold_of
+
+
+def _splitter(name: str) -> Any:
+    from sklearn import model_selection
+
+    return getattr(model_selection, name)

@@ -11,7 +11,7 @@ from oofstack.common.keys import Keys
 from oofstack.features.columns import is_number, is_text
 from oofstack.features.compact import ForLearner
 from oofstack.features.lookups import MOST_CLASSES
-from oofstack.learners.lightgbm import LightGBM
+from oofstack.learners.catboost import CatBoost
 from oofstack.problem import scores
 from oofstack.problem.problem import Problem
 from oofstack.problem.task import Target
@@ -60,7 +60,8 @@ def find_shift(train: pd.DataFrame, test: pd.DataFrame) -> Shift:
     if fewer < 10 or not x.shape[1]:
         return Shift(float("nan"), False, {})
     fit, held_out = np.array_split(np.random.default_rng(0).permutation(len(x)), 2)
-    model = LightGBM(learning_rate=0.2, num_leaves=8, colsample_bytree=1.0, max_bin=63)
+    # Of the boosters, CatBoost alone does not spend a second on importing scikit-learn.
+    model = CatBoost(learning_rate=0.3, depth=3, border_count=63)
     model.fit(Fold(Target("", "binary", ("train", "test")), Part(x, is_test).take(fit), rounds=30))
     auc = scores.auc(is_test[held_out], model.predict(x.iloc[held_out]))
     by_chance = 0.5 + 3 * np.sqrt(sum(2 / len(part) for part in parts) / 12)
