@@ -1,12 +1,14 @@
 """What the defaults claim on random labels, where the truth is an AUC of 0.5."""
 
 import json
+import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from measure import keep_result, timed
+from measure import ENVIRONMENT, keep_result, timed
 
 SEEDS = 12
 
@@ -21,20 +23,43 @@ def noise(seed, repeats):
     return frame.assign(person=frame.index) if repeats > 1 else frame
 
 
-def claimed(frame, folder):
+def claimed(frame, folder, tuning):
+    """The stack's score, and how many gains were called more than noise."""
     frame[:1000].to_csv(folder / "train.csv", index=False)
     frame[1000:].drop(columns="y").to_csv(folder / "test.csv", index=False)
     flags = ["--group", "person"] if "person" in frame else []
     timed("oofstack", "init", folder / "run", "--data", folder, "--metric", "auc", *flags)
-    timed("dvc", "repro", "stack", cwd=folder / "run")
-    return json.loads((folder / "run/reports/metrics.json").read_text())["stack"]["score"]
+    commands = (
+        [["run"], ["tune", "lightgbm", "--trials", "50", *tuning], ["run"]] if tuning else [["run"]]
+    )
+    said = [
+        subprocess.check_output(["oofstack", *each], cwd=folder / "run", env=ENVIRONMENT, text=True)
+        for each in commands
+    ]
+    score = json.loads((folder / "run/reports/metrics.json").read_text())["stack"]["score"]
+    return score, "".join(said).count("better, more than noise")
 
+
+CASES = {
+    "300 levels": (1, []),
+    "groups of 4": (4, []),
+    "50 trials for the stack": (1, ["--for", "stack"]),
+    "50 trials for the model": (1, ["--for", "model"]),
+}
 
 if __name__ == "__main__":
-    for case, repeats in {"300 levels": 1, "groups of 4": 4}.items():
-        scores = []
+    for case in sys.argv[1:] or CASES:
+        repeats, tuning = CASES[case]
+        results = []
         for seed in range(SEEDS):
             with tempfile.TemporaryDirectory() as scratch:
-                scores.append(claimed(noise(seed, repeats), Path(scratch)))
-        mean, error = np.mean(scores), np.std(scores, ddof=1) / SEEDS**0.5
-        keep_result("honesty", {"case": case}, auc=round(mean, 4), standard_error=round(error, 4))
+                results.append(claimed(noise(seed, repeats), Path(scratch), tuning))
+            print(case, seed, *results[-1], flush=True)
+        scores, gains = zip(*results, strict=True)
+        keep_result(
+            "honesty",
+            {"case": case},
+            auc=round(np.mean(scores), 4),
+            standard_error=round(np.std(scores, ddof=1) / SEEDS**0.5, 4),
+            gains_beyond_noise=sum(gains),
+        )

@@ -10,8 +10,7 @@ import lightgbm
 import numpy as np
 import optuna
 
-from oofstack.learners.lightgbm import OBJECTIVES, LightGBM
-from oofstack.learners.rounds import library_params
+from oofstack.learners.lightgbm import LightGBM
 from oofstack.search.space import search_space, suggest
 from oofstack.workspace.assembly import Assembly
 from oofstack.workspace.params import read_settings
@@ -25,7 +24,11 @@ def main(paths, trials, seed):
     x = job.rows.frames["base"].drop(columns=list(job.recipe.hidden), errors="ignore")
     x = x.set_axis([f"f{number}" for number in range(x.shape[1])], axis=1)
     kind = task.target.kind if task.target.has_probabilities else task.metric.loss
-    fixed = {"objective": OBJECTIVES[kind], "num_class": task.target.width, "verbosity": -1}
+    fixed = {
+        "objective": LightGBM.usual_objectives[kind],
+        "num_class": task.target.width,
+        "verbosity": -1,
+    }
     space = search_space(LightGBM(), {}, "")
 
     def objective(trial):
@@ -36,7 +39,9 @@ def main(paths, trials, seed):
                 lightgbm.Dataset(x.iloc[r], task.scale.forward(y[r])) for r in (fit, held_out)
             )
             stop = [lightgbm.early_stopping(50, verbose=False)]
-            settings = library_params(own) | fixed | params
+            settings = (
+                {n: v for n, v in own.items() if n not in ("rounds", "patience")} | fixed | params
+            )
             model = lightgbm.train(settings, train, own["rounds"], [valid], callbacks=stop)
             oof[held_out] = model.predict(x.iloc[held_out]).reshape(len(held_out), -1)
         return task.metric.sign * task.score(y, task.bounded(task.scale.inverse(oof)))

@@ -170,6 +170,10 @@ def test_a_steps_declared_needs_are_provided_checked_and_tracked(tmp_path):
     assert project.write("data/external/shift.json", "1").run().score > 0.95
     spec = (project.root / "models/specs/models/linear.yaml").read_text()
     assert all(need in spec for need in ("extra.csv", "shift.json", "tabulate"))
+    predict = ["predict", project.root / "data/raw/test.csv", "--out", tmp_path / "new.csv"]
+    project.call(*predict)
+    project.write("data/external/shift.json", "2")
+    assert "out of date: data/external/shift.json changed" in refusal(project.call, *predict)
 
 
 def test_a_step_or_a_learner_can_build_on_a_model(tmp_path):
@@ -256,3 +260,15 @@ def test_dropping_a_column_drops_its_words_too():
     frame = FRAME.assign(**{"x (words)": "unknown"})
     step = StepRunner(STEPS.make(Call("drop", {"columns": "x"}), ""), "")
     assert list(step.fit(frame, Context(frozenset(), 60))) == ["id", "noise", "colour"]
+
+
+def test_a_step_is_told_its_device(tmp_path):
+    code = """
+    import oofstack
+    class OnGpu(oofstack.Step):
+        devices = ["cuda"]
+        def fit(self, frame, context): self.device = context.device
+        def transform(self, rows): return {self.device: rows.x}
+    """
+    project = with_step(Project.start(tmp_path, table()), code, "competition.mine.OnGpu").run()
+    assert "cuda" in pd.read_feather(project.root / "data/features/base/table.arrow")

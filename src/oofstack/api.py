@@ -93,7 +93,7 @@ class Workspace:
     def pair(self, model: str) -> tuple[pd.DataFrame, pd.DataFrame]:
         """P_i and p_i, of a base model or a meta-model."""
         store = self._store
-        say_if_out_of_date(self.paths)
+        say_if_out_of_date(self.paths, model)
         return self._pair(store, model).frames(store.tasks, *store.ids)
 
     def _pair(self, store: Store, model: str) -> Pair:
@@ -105,7 +105,9 @@ class Workspace:
         self, entry: Mapping[str, Any], against: str, features: Mapping[str, Any] | None = None
     ) -> Attempt:
         """Cross-validate an entry written as in params.yaml. `features` adds feature sets."""
-        store, settings, name = self._store, read_settings(self.paths), "attempt_"
+        store = self._store
+        settings = read_settings(self.paths)
+        name = "attempt_"
         other = self._pair(store, against)
         settings = replace(
             settings,
@@ -113,7 +115,8 @@ class Workspace:
             models=settings.models | {name: parse(Model, dict(entry), "entry")},
         )
         check_settings(self.paths, settings)
-        assembly, specs = Assembly(store, settings), Specs(self.paths, settings)
+        assembly = Assembly(store, settings)
+        specs = Specs(self.paths, settings)
         inputs = {"data.yaml": specs.data(), "folds.yaml": specs.folds()}
         if any(Spec.read(self.paths.specs / file) != spec for file, spec in inputs.items()):
             raise UserError("the data or the folds are out of date. Run `dvc repro`.")
@@ -131,7 +134,9 @@ class Workspace:
         self, name: str, oof: Predictions, test: Predictions, on_these_folds: bool = False
     ) -> None:
         """Check a pair, store it under data/external, and list it in params.yaml."""
-        store, settings, folder = self._store, read_settings(self.paths), self.paths.external / name
+        store = self._store
+        settings = read_settings(self.paths)
+        folder = self.paths.external / name
         check_names([*settings.models, *settings.stack.models, name], "models")
         if folder.exists():
             raise UserError(f"{self.paths.relative(folder)} exists. Choose another name.")

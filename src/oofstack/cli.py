@@ -23,7 +23,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # Imports make many objects and no garbage, and every stage starts with them.
     gc.set_threshold(200_000, 20, 20)
     options = vars(_parser().parse_args(arguments))
-    command, workspace = options.pop("command"), options.pop("workspace", None)
+    command = options.pop("command")
+    workspace = options.pop("workspace", None)
     try:
         if workspace is not None:
             options["paths"] = Paths(workspace)

@@ -43,7 +43,8 @@ def run(
     tuner = Tuner(paths, settings, model, goal, seed)
     with closing(tuner.study):
         tuner.search(trials or (None if timeout else DEFAULT_TRIALS), timeout)
-    study, metric = tuner.study, tuner.study.metric
+    study = tuner.study
+    metric = tuner.study.metric
     about = {"model": model, "goal": goal, "metric": metric.name, "sign": metric.sign}
     write_json(paths.studies / f"{study.optuna.study_name}.json", about | harvest.history(study))
 
@@ -59,11 +60,13 @@ def run(
 def _add(
     paths: Paths, name: str, entry: Model, chosen: Sequence[FrozenTrial], study: Study
 ) -> None:
-    metric, tries = study.metric.name, len(study.tried) + entry.tries - 1
+    metric = study.metric.name
+    tries = len(study.tried) + entry.tries - 1
     params = find_learner(str(entry.learner), name)().named(entry.params)
     for trial in reversed(chosen):
         tuned = _bare(replace(entry, params=params | trial.user_attrs["params"]))
-        settings, score = read_settings(paths), f"{metric} {figure(trial.user_attrs['score'])}"
+        settings = read_settings(paths)
+        score = f"{metric} {figure(trial.user_attrs['score'])}"
         if same := [n for n, each in settings.models.items() if _bare(each) == tuned]:
             print(f"Trial {trial.number} ({score}) is already in params.yaml, as {same[0]}.")
             continue

@@ -62,9 +62,11 @@ def build_dataset(settings: DataSettings, metric: Metric, read: Read) -> Dataset
     tasks = [Task(labels.spelt_as_in(sample, target), metric) for target in targets]
     layout, keys = _layout(settings, tasks, test, sample)
 
-    train_ids, test_ids = ids.exact_ids(train, settings.id), ids.exact_ids(test, settings.id)
+    train_ids = ids.exact_ids(train, settings.id)
+    test_ids = ids.exact_ids(test, settings.id)
     if train_ids.dtype != test_ids.dtype:
-        train_ids, test_ids = train_ids.astype(str), test_ids.astype(str)
+        train_ids = train_ids.astype(str)
+        test_ids = test_ids.astype(str)
     carried = [name for name in train.cells if name not in settings.target]
     shared = [name for name in carried if test.has_values(name)]
     if not set(shared) - {settings.id}:
@@ -141,13 +143,16 @@ def _layout(
     settings: DataSettings, tasks: Sequence[Task], test: Table, sample: Table | None
 ) -> tuple[Layout, pd.DataFrame]:
     copied: dict[str, str | None] = {settings.id or "id": settings.id}
-    columns, rows, first = None, np.arange(len(test.cells)), 0
+    columns = None
+    rows = np.arange(len(test.cells))
+    first = 0
     if sample is not None:
         key = sample_id(sample, settings.id, settings.target)
         rows = ids.test_rows_of(sample, key, test, settings.id)
         copied = {n: n for n in sample.cells if n in test.cells and n not in settings.target}
         if key is not None:
-            copied[key], first = settings.id, ids.first_row_number(sample, key) or 0
+            copied[key] = settings.id
+            first = ids.first_row_number(sample, key) or 0
         columns = [name for name in sample.cells if name not in copied]
     filled = prediction_columns(tasks, columns, settings.shape or usual_shape(tasks, columns))
     layout = Layout(

@@ -70,7 +70,8 @@ class Datings:
         return self._cells[day.index[day.between(13, 31) & (month <= 12)]]
 
     def doubtful(self) -> pd.Series:
-        one, two = self._fields.one, self._fields.two
+        one = self._fields.one
+        two = self._fields.two
         return self._cells[one.index[one.between(1, 12) & two.between(1, 12) & (one != two)]]
 
     @cached_property

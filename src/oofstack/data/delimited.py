@@ -85,7 +85,8 @@ def _regularity(rows: list[Row]) -> tuple[bool, int, int]:
 
 def _without_titles(rows: list[Row]) -> list[Row]:
     """Titles and notes above a table fill few of its cells."""
-    filled, (width, _) = [sum(map(bool, row.cells)) for row in rows], _usual_width(rows)
+    filled = [sum(map(bool, row.cells)) for row in rows]
+    (width, _) = _usual_width(rows)
     usual = sorted(filled)[len(filled) * 3 // 4]
     for at, count in enumerate(filled[:MOST_TITLE_ROWS]):
         unnamed_first = not rows[at].cells[0] and count == usual - 1

@@ -94,6 +94,7 @@ def _ends_with_total(cells: pd.DataFrame) -> bool:
     if cells[at].iloc[:-1].tail(20).str.fullmatch(NUMBER.pattern).all():
         return True
     values = cells.apply(pd.to_numeric, errors="coerce")
-    last, above = values.iloc[-1], values.iloc[:-1]
+    last = values.iloc[-1]
+    above = values.iloc[:-1]
     is_sum = (above.sum() - last).abs() < 1e-6 * last.abs()
     return bool((is_sum & (last > above.max())).any())

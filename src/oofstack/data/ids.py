@@ -54,7 +54,8 @@ def test_rows_of(sample: Table, sample_id: str | None, test: Table, test_id: str
             )
         return np.asarray(exact_ids(sample, sample_id) - first)
     require_unique(sample, sample_id)
-    wanted, present = sample.text(sample_id), test.text(test_id)
+    wanted = sample.text(sample_id)
+    present = test.text(test_id)
     rows: Array = pd.Index(present).get_indexer(wanted)
     if (rows < 0).any():
         raise UserError(

@@ -76,7 +76,8 @@ def codes_among(column: Column) -> pd.Series:
     """
     if column.reading.kind != "number":
         return column.words.iloc[:0]
-    values, text = column.values, column.table.cells[column.name]
+    values = column.values
+    text = column.table.cells[column.name]
     if max(values.max(), -values.min()) >= numbers.EXACT_IN_FLOAT:
         cells = column.table.text(column.name)[values.notna()]
         long = cells[values.dropna().abs() >= numbers.EXACT_IN_FLOAT]

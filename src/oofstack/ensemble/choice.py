@@ -30,7 +30,8 @@ def choose(
 ) -> Choice:
     """Both hold each model's P. The simplest candidate is first. `singles` may beat them."""
     oofs = {**candidates, **(singles or {})}
-    names, fold_of = list(oofs), problem.scoring.first_fold[problem.scored]
+    names = list(oofs)
+    fold_of = problem.scoring.first_fold[problem.scored]
     block_of = _blocks_within_folds(problem)
     merits = np.array([_merits(problem, oof, block_of) for oof in oofs.values() if len(oofs) > 1])
 
@@ -44,7 +45,8 @@ def choose(
     turn_of = fold_of if fold_of.max() else block_of
     for turn in np.unique(turn_of):
         rows = turn_of == turn
-        oof, fit = oofs[pick(~rows)], problem.scoring.splits[fold_of[rows][0]].fit
+        oof = oofs[pick(~rows)]
+        fit = problem.scoring.splits[fold_of[rows][0]].fit
         parts = by_target(problem.tasks, oof[problem.scored[rows]])
         for decided, rule, part in zip(decisions, _rules(problem, oof, fit), parts, strict=True):
             decided[rows] = rule(part)
@@ -93,7 +95,8 @@ def _best(merits: Array, candidates: int) -> int:
         return bool(behind.mean() > errors * behind.std(ddof=1) / np.sqrt(len(behind)))
 
     means = merits.mean(axis=1)
-    leader, overall = int(means[:candidates].argmax()), int(means.argmax())
+    leader = int(means[:candidates].argmax())
+    overall = int(means.argmax())
     simplest = next(model for model in range(candidates) if not trails(model, leader, 1))
     return (
         overall

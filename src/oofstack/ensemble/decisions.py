@@ -61,7 +61,9 @@ def fit_rule(task: Task, y: Array, predictions: Array, structure: Structure) -> 
     if task.metric.takes != "labels" or len(y) < LEAST_ROWS:
         return Rule(task)
     rows = _sample(task, y)
-    y, predictions, structure = y[rows], predictions[rows], structure.take(rows)
+    y = y[rows]
+    predictions = predictions[rows]
+    structure = structure.take(rows)
     plain = task.decide(predictions)
     fitted = plain.copy()
     for fit, held_out in structure.blocks(y, 4).splits():

@@ -9,6 +9,7 @@ import pandas as pd
 
 from oofstack.common.arrays import Array
 from oofstack.common.errors import UserError, require_choice
+from oofstack.learners import find_learner
 from oofstack.problem.pair import Pair
 from oofstack.problem.problem import Problem
 from oofstack.problem.task import Task, by_target
@@ -19,12 +20,12 @@ from oofstack.training.rows import Frames, Rows
 from oofstack.training.step import Context, FrameChange, apply_chain, fit_chain
 
 INPUTS = "meta inputs"
-SIMPLEST_FIRST = ["mean", "weighted", "greedy", "linear", "logistic"]
 
 
 def resolve_inputs(settings: Settings, name: str) -> dict[str, float]:
     """Names and globs become names with weights. By default, every base model."""
-    metas, where = list(settings.stack.models), f"stack.models.{name}.inputs"
+    metas = list(settings.stack.models)
+    where = f"stack.models.{name}.inputs"
     available = [*settings.models, *metas[: metas.index(name)]]
     given = settings.stack.models[name].inputs or list(settings.models)
     inputs: dict[str, float] = {}
@@ -49,8 +50,8 @@ def candidates_of(settings: Settings) -> list[str]:
     ranks: dict[str, tuple[int, bool, int]] = {}
     for name, entry in settings.stack.models.items():
         below = [ranks[model][0] for model in resolve_inputs(settings, name) if model in ranks]
-        learner = [*SIMPLEST_FIRST, entry.learner].index(entry.learner)
-        ranks[name] = (max(below, default=0) + 1, entry.features is not None, learner)
+        learner = find_learner(str(entry.learner), name)(**entry.params)
+        ranks[name] = (max(below, default=0) + 1, entry.features is not None, learner.complexity)
     return sorted(ranks, key=lambda name: ranks[name]) or list(settings.models)
 
 
@@ -97,7 +98,8 @@ def meta_jobs(
     features: tuple[pd.DataFrame, pd.DataFrame] | None = None,
 ) -> list[Job]:
     """It is scored across the meta folds, and predicts the test set from one fit on all of P."""
-    meta, covered = problem.meta, problem.folds.covered
+    meta = problem.meta
+    covered = problem.folds.covered
     train, test = (features[0].iloc[covered], features[1]) if features else (None, None)
     trains = meta_frames(meta.tasks, {n: pairs[n].oof[covered] for n in recipe.inputs}, train)
     tests = meta_frames(meta.tasks, {name: pairs[name].test for name in recipe.inputs}, test)

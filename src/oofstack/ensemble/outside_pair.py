@@ -51,7 +51,8 @@ def checked_pair(
     oof = _without_labels(_aligned(oof, train_ids, covered), problem)
     test = _aligned(test, test_ids, np.arange(len(test_ids)))
     if verified := FOLD in oof.cells:
-        theirs, ours = oof.text(FOLD).to_numpy(), problem.folds.first_fold[covered]
+        theirs = oof.text(FOLD).to_numpy()
+        ours = problem.folds.first_fold[covered]
         if not len(set(zip(theirs, ours, strict=True))) == len(set(theirs)) == len(set(ours)):
             raise UserError(
                 f"{oof.name} was made on other folds. Share yours with `oofstack folds`, "
@@ -137,7 +138,8 @@ def _without_labels(oof: Table, problem: Problem) -> Table:
 
 
 def _are_labels(cells: pd.Series, target: Target, y: Array) -> bool:
-    cells, y = cells.iloc[:LABELS_COMPARED], y[:LABELS_COMPARED]
+    cells = cells.iloc[:LABELS_COMPARED]
+    y = y[:LABELS_COMPARED]
     if target.classes and (np.array(target.classes)[target.codes(y)] == cells).all():
         return True
     numbers = pd.to_numeric(cells, errors="coerce").to_numpy(float)

@@ -44,7 +44,8 @@ def fit_post(
     trained on its label.
     """
     post = Post(problem.tasks)
-    meta, covered = problem.meta, problem.folds.covered
+    meta = problem.meta
+    covered = problem.folds.covered
     for call in calls:
         step = POST_STEPS.make(call, where)
         train, test = read_rows()

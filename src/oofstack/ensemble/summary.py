@@ -19,7 +19,8 @@ def summarise(
     problem: Problem, manifests: Mapping[str, Manifest], weights: Weights, verdict: Verdict
 ) -> dict[str, Any]:
     """`weights` has each meta-model's weights, empty where it is no blend."""
-    sign, choice = problem.metric.sign, verdict.choice
+    sign = problem.metric.sign
+    choice = verdict.choice
     ranked = sorted(
         manifests, key=lambda name: np.nan_to_num(-sign * manifests[name].score, nan=np.inf)
     )

@@ -36,7 +36,8 @@ def judge(
         name: oof for name, oof in singles.items() if singles_may_win and name not in candidates
     }
     choice = choose(problem, candidates, rivals)
-    sign, tried = problem.metric.sign, sum(count for count in tries.values() if count > 1)
+    sign = problem.metric.sign
+    tried = sum(count for count in tries.values() if count > 1)
     best = max(singles, key=lambda n: np.nan_to_num(sign * problem.score(singles[n]), nan=-np.inf))
     single = choose(problem, {best: singles[best]})
     own = choose(problem, {choice.name: {**singles, **candidates}[choice.name]})

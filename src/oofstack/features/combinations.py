@@ -67,7 +67,8 @@ class GroupBy(Step):
     def fit(self, frame: pd.DataFrame, context: Context) -> None:
         found = scout(frame, context)
         scored = []
-        sample, numbers = found.sample, found.numbers(self.among)
+        sample = found.sample
+        numbers = found.numbers(self.among)
         groupers = [
             name for name in found.ranking[:30] if 2 < sample[name].nunique() < len(sample) / 10
         ]

@@ -42,7 +42,8 @@ class TargetColumns:
         self.classes: Array | None = None
         self.centre = 0.0
         self.unit = 1.0
-        mean, spread = labels.y.mean(), labels.y.std()
+        mean = labels.y.mean()
+        spread = labels.y.std()
         if labels.target.kind == "multiclass":
             self.classes = np.argsort(-np.bincount(labels.y), kind="stable")[:MOST_CLASSES]
             self.suffixes = [f" [{labels.target.classes[code]}]" for code in self.classes]

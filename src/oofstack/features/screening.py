@@ -44,7 +44,8 @@ class Scout:
         damping = np.bincount(codes) + 5.0
         signal = variance = 0.0
         for errors in self.errors:
-            sums, squares = np.bincount(codes, errors), np.bincount(codes, errors**2)
+            sums = np.bincount(codes, errors)
+            squares = np.bincount(codes, errors**2)
             signal += np.sum((sums**2 - squares) / damping)
             variance += 2 * np.sum((squares**2 - np.bincount(codes, (errors**2) ** 2)) / damping**2)
         return float(signal / np.sqrt(variance)) if variance > 1e-12 else 0.0
@@ -74,7 +75,9 @@ def _fit_scout(frame: pd.DataFrame, context: Context) -> Scout:
     labels = context.require_labels()
     most = min(SAMPLE_ROWS, SAMPLE_CELLS // max(frame.shape[1], 1))
     rows = sample_rows(len(frame), most, labels.seed)
-    sample, y, width = frame.iloc[rows], labels.y[rows], labels.target.width
+    sample = frame.iloc[rows]
+    y = labels.y[rows]
+    width = labels.target.width
     if not labels.target.has_probabilities:
         y = (y - y.mean()) / (y.std() or 1)
     x = ForLearner().fit(sample, context)

@@ -73,7 +73,8 @@ class TargetEncode(Step):
 
     def _screen(self, found: Scout, frame: pd.DataFrame) -> list[list[str]]:
         """Keys whose rows err alike, the strongest first within each size."""
-        ranking, rows = found.ranking[:200], len(found.sample)
+        ranking = found.ranking[:200]
+        rows = len(found.sample)
         levels = {name: found.sample[name].nunique() for name in ranking}
         alone = {name: found.key_strength([name]) for name in ranking if levels[name] > 2}
         singles = [

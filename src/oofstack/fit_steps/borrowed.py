@@ -27,7 +27,8 @@ class Borrowing(FitStep):
         self.models = [model]
 
     def train_inside(self, side: TrainingSide, on_test: bool = False) -> Outcome:
-        rows, (name,) = side.rows, self.models
+        rows = side.rows
+        (name,) = self.models
         splits = rows.structure.blocks(rows.y, INNER_FOLDS, side.seed).splits()
         if not splits:
             raise UserError(f"its fit rows are too few groups or times to train {name!r} inside.")
@@ -72,7 +73,8 @@ class PseudoLabel(Borrowing):
 
     def change(self, side: TrainingSide) -> TrainingSide:
         guess = self.train_inside(side, on_test=True).test
-        sure, y = np.arange(len(guess)), guess[:, 0]
+        sure = np.arange(len(guess))
+        y = guess[:, 0]
         if side.task.target.has_probabilities:
             sure = np.flatnonzero(all_classes(guess).max(axis=1) >= self.confidence)
             y = all_classes(guess).argmax(axis=1)

@@ -82,5 +82,6 @@ class UserWeights(FitStep):
         self.options = options
 
     def change(self, side: TrainingSide) -> TrainingSide:
-        rows, y = side.rows.frames[AS_READ], pd.Series(side.rows.y, copy=True)
+        rows = side.rows.frames[AS_READ]
+        y = pd.Series(side.rows.y, copy=True)
         return reweighed(side, aligned(self.function(rows.copy(), y, **self.options), rows))

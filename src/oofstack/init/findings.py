@@ -16,10 +16,12 @@ class Findings:
         """Take over whichever of these the user gave."""
         for key in keys:
             if self.given.get(key) is not None:
-                self.values[key], self.reasons[key] = self.given[key], "as given"
+                self.values[key] = self.given[key]
+                self.reasons[key] = "as given"
 
     def record(self, key: str, value: Any, reason: str) -> None:
-        self.values[key], self.reasons[key] = value, reason
+        self.values[key] = value
+        self.reasons[key] = reason
         self.accept(key)
 
     def find(self, key: str, search: Callable[[], tuple[Any, str]]) -> None:

@@ -16,7 +16,8 @@ MOSTLY_REPEATED = 1.8
 def infer_folds(dataset: Dataset, data: Findings, count: int, given: Mapping[str, Any]) -> Findings:
     """A column that is found to hold groups is also withheld, in `data`."""
     found = Findings(given)
-    train, target = dataset.train, dataset.tasks[0].target
+    train = dataset.train
+    target = dataset.tasks[0].target
     found.accept("kind", "time", "group", "column")
     for key in found.values.keys() - {"kind"}:
         require_choice(given[key], list(train), "column", f"--{key}")
@@ -42,7 +43,9 @@ def infer_folds(dataset: Dataset, data: Findings, count: int, given: Mapping[str
 
 
 def _find_structure(dataset: Dataset, data: Findings, found: Findings) -> None:
-    train, test, kind = dataset.train, dataset.test, found.values.get("kind")
+    train = dataset.train
+    test = dataset.test
+    kind = found.values.get("kind")
     is_open = found.values.keys() <= {"kind"}
     if is_open and kind in (None, "forward", "holdout") and (time := splits.later_in(train, test)):
         blank = train[time].isna().sum()

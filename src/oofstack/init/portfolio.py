@@ -15,7 +15,10 @@ from oofstack.training.step import Context
 Effort = Literal["quick", "normal", "thorough"]
 Entries = dict[str, dict[str, Any]]
 
-SMALL, MEDIUM, LARGE, HUGE = 5_000, 40_000, 150_000, 1_000_000
+SMALL = 5_000
+MEDIUM = 40_000
+LARGE = 150_000
+HUGE = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,8 @@ class Portfolio:
         sets: Entries = {"base": {"steps": first}}
         if self.effort == "quick":
             return sets
-        train, context = self.dataset.train[list(self.dataset.test)], Context(hidden, self.rows)
+        train = self.dataset.train[list(self.dataset.test)]
+        context = Context(hidden, self.rows)
         steps = ["target_encode", "arithmetic", "group_by"]
         if find_places(train, context):
             steps.append("nearby")

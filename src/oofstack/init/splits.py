@@ -66,7 +66,8 @@ def groups_apart(train: pd.DataFrame, test: pd.DataFrame, id_name: str | None) -
 
 
 def _count_if_apart(train: pd.Series, test: pd.Series) -> int:
-    train, test = train.dropna(), test.dropna()
+    train = train.dropna()
+    test = test.dropna()
     if types.is_float_dtype(train) and (train % 1 > 0).any():
         return 0
     if test.empty or test.iloc[:200].isin(train.iloc[:5000].unique()).mean() > 0.1:
@@ -98,7 +99,8 @@ def _whole_days(train: pd.Series, test: pd.Series) -> Iterator[Grouping]:
     if test.empty or theirs.isin(ours).mean() > 0.05:
         return
     # Each test day lies in a run that the next training day ends.
-    days, test_days = np.unique(ours), np.unique(theirs)
+    days = np.unique(ours)
+    test_days = np.unique(theirs)
     next_day = np.searchsorted(days, test_days)
     inside = (next_day > 0) & (next_day < len(days))
     runs = pd.Series(test_days[inside]).groupby(next_day[inside])
@@ -121,7 +123,8 @@ def _whole_days(train: pd.Series, test: pd.Series) -> Iterator[Grouping]:
 def twins_apart(train: pd.DataFrame, test: pd.DataFrame) -> str | None:
     """Why identical rows should share a fold, unless test has twins in train about as often."""
     ours, theirs = (pd.Series(Keys(frame)(list(test))) for frame in (train, test))
-    inside, across = ours.duplicated(keep=False).mean(), theirs.isin(ours).mean()
+    inside = ours.duplicated(keep=False).mean()
+    across = theirs.isin(ours).mean()
     if inside < 0.01 or across > inside / 2 or (inside - across) * len(test) < LEAST_MISSED / 2:
         return None
     return f"{inside:.0%} of train's rows have an identical twin there, and {across:.0%} of test's"

@@ -137,7 +137,8 @@ def _class_order(
 
 
 def _record_outcome(found: Findings, dataset: Dataset) -> None:
-    target, metric = dataset.tasks[0].target, dataset.tasks[0].metric
+    target = dataset.tasks[0].target
+    metric = dataset.tasks[0].metric
     if len({task.target.kind for task in dataset.tasks}) == 1:
         what = f"{len(target.classes)} classes" if target.classes else "a number"
         found.record("task", target.kind, f"{what}, under {metric.name}")

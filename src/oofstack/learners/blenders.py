@@ -17,6 +17,7 @@ class Mean(Learner):
     """The inputs' mean, with their hand weights if they have any."""
 
     blends = True
+    complexity = 0
 
     def fit(self, fold: Fold) -> None:
         self.names = list(fold.inputs)
@@ -50,6 +51,7 @@ class Mean(Learner):
 class Greedy(Mean):
     """Adds, again and again, whichever input most improves the mean (Caruana et al., 2004)."""
 
+    complexity = 2
     defaults = {"steps": 30}
 
     def learn(self, inputs: Array, y: Array, fold: Fold) -> None:
@@ -76,6 +78,7 @@ class Weighted(Mean):
     """Non-negative weights on logits or values, pulled towards equal where the rows are few."""
 
     libraries = ("scipy.optimize",)
+    complexity = 1
     defaults = {"pull": 6.0}
 
     def inputs(self, x: pd.DataFrame) -> Array:

@@ -36,6 +36,7 @@ class LeastSquares(Estimator):
 
     libraries = ("sklearn.linear_model",)
     own_parameters = ("max_rows", "pieces")
+    complexity = 3
     defaults = {"alpha": 3.0, "pieces": 0, "max_rows": 500_000}
     space = {"alpha": {"low": 0.01, "high": 300.0, "log": True}, "pieces": [0, 4, 8]}
 
@@ -63,6 +64,7 @@ class LeastSquares(Estimator):
 class Logistic(Estimator):
     libraries = ("sklearn.linear_model",)
     own_parameters = ("max_rows", "pieces")
+    complexity = 4
     defaults = {"C": 0.2, "pieces": 0, "max_iter": 300, "max_rows": 500_000}
     space = {"C": {"low": 0.003, "high": 30.0, "log": True}, "pieces": [0, 4, 8]}
 

@@ -103,7 +103,8 @@ def check_folds(folds: FoldSettings) -> None:
 def _check_needs(paths: Paths, settings: Settings, used: Sequence[Component], where: str) -> None:
     _check_files(paths, declared(used, "tables"), where)
     for name in declared(used, "files"):
-        file, watched = paths.root / name, (paths.src, paths.raw, paths.external)
+        file = paths.root / name
+        watched = (paths.src, paths.raw, paths.external)
         if ".." in file.parts or not any(map(file.is_relative_to, watched)):
             raise UserError(f"{where}: put {name} under src, data/raw or data/external.")
         if not file.exists():

@@ -2,7 +2,7 @@
 
 import statistics
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -19,7 +19,8 @@ from oofstack.workspace.store import Store
 from oofstack.workspace.submissions import replaced_inputs
 
 # Before any model has run: a stage's start, and the pace for a megabyte of training data.
-START_SECONDS, SECONDS_PER_MEGABYTE = 2.0, 1.5
+START_SECONDS = 2.0
+SECONDS_PER_MEGABYTE = 1.5
 
 
 @dataclass(frozen=True)
@@ -31,11 +32,15 @@ class Pending:
     frozen: bool = False
 
 
-def pending_models(paths: Paths, specs: Specs) -> list[Pending]:
+def pending_models(paths: Paths, specs: Specs, only: Collection[str | None] = ()) -> list[Pending]:
     """Also the frozen models that would otherwise train."""
-    timings, pending = scratch.latest_timings(paths), []
+    timings = scratch.latest_timings(paths)
+    pending = []
     for name, entry in specs.settings.models.items():
-        spec, stored = specs.model(name), paths.oof / name / "spec.yaml"
+        if only and name not in only:
+            continue
+        spec = specs.model(name)
+        stored = paths.oof / name / "spec.yaml"
         reason = _difference(stored, spec) if stored.exists() else "it has no pair yet"
         if reason is None:
             continue
@@ -50,25 +55,28 @@ def pending_models(paths: Paths, specs: Specs) -> list[Pending]:
     return pending
 
 
-def say_if_out_of_date(paths: Paths) -> None:
+def say_if_out_of_date(paths: Paths, model: str | None = None) -> None:
     """For commands that show stored results, which the settings or the code may have outrun."""
     try:
-        reason = _why_out_of_date(paths, read_settings(paths))
+        reason = _why_out_of_date(paths, read_settings(paths), model)
     except UserError as error:
         reason = f"the workspace cannot be compared with them ({error})"
     if reason:
         print(f"note: these results are out of date: {reason}. Run `make run`.", file=sys.stderr)
 
 
-def _why_out_of_date(paths: Paths, settings: Settings) -> str | None:
+def _why_out_of_date(paths: Paths, settings: Settings, model: str | None) -> str | None:
     if not (paths.stack / "spec.yaml").exists():
         return None
     if not all((paths.raw / name).exists() for name in settings.data.files):
         return None  # A copy that is only for `predict`.
     specs = Specs(paths, settings)
-    for each in pending_models(paths, specs):
+    base = [model] if model in settings.models else []
+    for each in pending_models(paths, specs, base):
         if not each.frozen:
             return f"for {each.model}, {each.reason}"
+    if base:
+        return None
     if reason := _difference(paths.stack / "spec.yaml", specs.stack()):
         return f"for the stack, {reason}"
     return replaced_inputs(Store(paths))
@@ -78,7 +86,8 @@ def _difference(stored: Path, spec: Spec) -> str | None:
     text = stored.read_text("utf-8")
     if text.partition("\nreads:")[0].rstrip() == spec.text.rstrip():
         return None
-    old, new = load_yaml(text) | {"reads": None}, plain(spec)
+    old = load_yaml(text) | {"reads": None}
+    new = plain(spec)
     changes = ["oofstack's own code"] * (old.pop("engine", None) != new.pop("engine", None))
     changes = [*_changes(old, new), *changes]
     more = f" and {len(changes) - 3} more" if len(changes) > 3 else ""
@@ -87,7 +96,8 @@ def _difference(stored: Path, spec: Spec) -> str | None:
 
 def _changes(old: Any, new: Any, path: tuple[str, ...] = ()) -> Iterator[str]:
     if isinstance(old or {}, dict) and isinstance(new or {}, dict):
-        old, new = old or {}, new or {}
+        old = old or {}
+        new = new or {}
         # Which libraries count follows from the code, whose own change is named.
         keys = [key for key in old if key in new] if path == ("libraries",) else [*old, *new]
         for key in dict.fromkeys(keys):

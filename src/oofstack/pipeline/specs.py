@@ -26,7 +26,6 @@ class Specs:
         self.settings = settings
         self.components = Components(settings)
         self.user_code = code.UserCode(paths.src)
-        self.digest = cache(file_digest)
         # The submission's shape is nothing to a model.
         data = replace(settings.data, sample=None, shape=None)
         self.shared = Settings(data, settings.metric, folds=settings.folds, stack=StackSettings({}))
@@ -120,7 +119,18 @@ class Specs:
         ]
 
     def _hashes(self, files: Iterable[Path], root: Path) -> dict[str, str]:
-        return {file.relative_to(root).as_posix(): self.digest(file) for file in sorted(files)}
+        return {file.relative_to(root).as_posix(): _digest(file) for file in sorted(files)}
+
+
+def _digest(file: Path) -> str:
+    status = file.stat()
+    return _digest_as_of(file, status.st_ctime_ns, status.st_mtime_ns, status.st_size)
+
+
+@cache
+def _digest_as_of(file: Path, *stamp: int) -> str:
+    """Every spec names train and test, and a notebook asks again and again."""
+    return file_digest(file)
 
 
 def _modules_named(settings: Settings) -> set[str]:

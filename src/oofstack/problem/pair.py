@@ -60,7 +60,8 @@ class Pair:
 
     @classmethod
     def joined(cls, targets: Sequence["Pair"]) -> "Pair":
-        oof, test = [pair.oof for pair in targets], [pair.test for pair in targets]
+        oof = [pair.oof for pair in targets]
+        test = [pair.test for pair in targets]
         return cls(np.hstack(oof), np.hstack(test))
 
 

@@ -34,7 +34,8 @@ class Problem:
     @cached_property
     def scoring(self) -> Folds:
         """The meta folds that have rows to fit on, by position in train."""
-        covered, splits = self.folds.covered, self.meta.folds.splits
+        covered = self.folds.covered
+        splits = self.meta.folds.splits
         fitted = [split for split in splits if len(split.fit)] or splits
         in_train = [Split(covered[fit], covered[predict]) for fit, predict in fitted]
         return Folds(in_train, self.folds.rows, self.folds.structure, self.folds.seed)

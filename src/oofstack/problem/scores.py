@@ -45,7 +45,9 @@ def f1_weighted(y: Array, labels: Array) -> float:
 
 def mcc(y: Array, labels: Array) -> float:
     table = confusion(y, labels)
-    true, guessed, rows = table.sum(axis=1), table.sum(axis=0), table.sum()
+    true = table.sum(axis=1)
+    guessed = table.sum(axis=0)
+    rows = table.sum()
     spread = np.sqrt((rows**2 - true @ true) * (rows**2 - guessed @ guessed))
     return float((table.trace() * rows - true @ guessed) / spread) if spread else 0.0
 

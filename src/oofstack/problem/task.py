@@ -105,7 +105,8 @@ class Task:
 
     def decide(self, predictions: Array) -> Array:
         """The plain rule from predictions to what the metric takes."""
-        target, metric = self.target, self.metric
+        target = self.target
+        metric = self.metric
         if target.kind == "regression":
             return predictions[:, 0]
         if target.kind == "ordinal":

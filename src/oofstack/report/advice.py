@@ -34,7 +34,8 @@ def warnings(
 
 
 def suggestions(summary: Mapping[str, Any], studies: Sequence[Mapping[str, Any]]) -> Iterator[str]:
-    gain, best = Estimate(**summary["gain"]), summary["best_single"]["name"]
+    gain = Estimate(**summary["gain"])
+    best = summary["best_single"]["name"]
     if summary["submitted"] == best:
         yield f"{best} alone is submitted. A blend needs other models that are nearly as good."
     elif not (gain.beyond_noise and gain.value > 0):

@@ -21,7 +21,8 @@ from oofstack.training.step import Context
 MOST_ROWS = 8000
 MOST_CELLS = 1_000_000
 SHIFT_AUC = 0.58
-LEAK_AUC, LEAK_R2 = 0.94, 0.9
+LEAK_AUC = 0.94
+LEAK_R2 = 0.9
 BINS = 32
 
 
@@ -73,7 +74,8 @@ def find_shift(train: pd.DataFrame, test: pd.DataFrame) -> Shift:
 def find_predictors(train: pd.DataFrame, problem: Problem) -> list[Predictor]:
     """Each column's strength alone, the strongest first."""
     rows = _sample(train, len(train))
-    x, found = _for_learner(train.iloc[rows]), []
+    x = _for_learner(train.iloc[rows])
+    found = []
     halves = np.random.default_rng(0).permutation(len(rows)) % 2
     codes = {name: _binned(x[name]) for name in x}
     for task, y in list(zip(problem.tasks, problem.ys, strict=True))[:10]:
@@ -105,7 +107,8 @@ def _binned(column: pd.Series) -> Array:
 
 def _crossed_means(codes: Array, y: Array, halves: Array) -> Array:
     """Each row's guess is the mean of its bin in the other half."""
-    size, centre = 2 * (codes.max() + 1), y.mean()
+    size = 2 * (codes.max() + 1)
+    centre = y.mean()
     sums, counts = (
         np.bincount(2 * codes + halves, weights, size) for weights in (y - centre, None)
     )

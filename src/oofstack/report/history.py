@@ -12,10 +12,8 @@ from oofstack.report.charts import Chart, bars, chart, points, text
 
 def study_charts(study: Mapping[str, Any]) -> list[Chart | None]:
     done = [trial for trial in study["trials"] if trial["score"] is not None]
-    numbers, scores = (
-        [trial["number"] for trial in done],
-        np.array([trial["score"] for trial in done]),
-    )
+    numbers = [trial["number"] for trial in done]
+    scores = np.array([trial["score"] for trial in done])
     best = study["sign"] * np.maximum.accumulate(study["sign"] * scores)
     traces = [
         points(numbers, scores, name="finished trial"),

@@ -14,12 +14,14 @@ Summary = dict[str, Any]
 
 def leaderboard(paths: Paths, most: int | None = 10) -> str:
     summary = read_summary(paths)
-    runs, timings = _runs(paths, summary), scratch.latest_timings(paths)
+    runs = _runs(paths, summary)
+    timings = scratch.latest_timings(paths)
     known = {row["name"] for row in (runs["previous"] or summary)["models"]}
     rows = [["#", "model", "learner", summary["metric"], "weight", "time", ""]]
     post = []
     for rank, row in enumerate(summary["models"], start=1):
-        name, weight = row["name"], row["weight"]
+        name = row["name"]
+        weight = row["weight"]
         marks = {
             "meta": row["is_meta"],
             "submitted": name == summary["submitted"],
@@ -45,7 +47,8 @@ def _post_lines(name: str, steps: list[dict[str, Any]]) -> list[str]:
 
 
 def _verdict(summary: Summary, runs: Summary) -> list[str]:
-    estimate, best = Estimate(**summary["estimate"]), summary["best_single"]["name"]
+    estimate = Estimate(**summary["estimate"])
+    best = summary["best_single"]["name"]
     rules = "; ".join(rule for rule in summary["rules"][:3] if rule != "plain")
     lines = [
         f"CV {summary['metric']} {figure(estimate.value)} +/- {figure(estimate.margin)} (95%) "

@@ -14,7 +14,8 @@ MOST_REFITS = 25
 
 
 def _rows(problem: Problem) -> Array:
-    covered, width = problem.folds.covered, sum(task.target.width for task in problem.tasks)
+    covered = problem.folds.covered
+    width = sum(task.target.width for task in problem.tasks)
     return covered[sample_rows(len(covered), max(MOST_CELLS // width, 1000))]
 
 
@@ -46,5 +47,6 @@ def loss_without(
         kept = {name: oof for name, oof in oofs.items() if name != without}
         return problem.metric.sign * problem.score_on(blend(problem, kept, rows, rows), rows)
 
-    whole, heaviest = score(None), sorted(oofs, key=lambda name: -weights[name])[:MOST_REFITS]
+    whole = score(None)
+    heaviest = sorted(oofs, key=lambda name: -weights[name])[:MOST_REFITS]
     return {name: whole - score(name) for name in heaviest}

@@ -41,7 +41,9 @@ class ReportInputs:
 
 
 def render(inputs: ReportInputs) -> str:
-    summary, train, test = inputs.summary, inputs.train, inputs.test
+    summary = inputs.summary
+    train = inputs.train
+    test = inputs.test
     shift = audit.find_shift(train, test)
     predictors = audit.find_predictors(train, inputs.problem)
     importance = mean_shares([manifest.importance for manifest in inputs.manifests.values()])
@@ -77,7 +79,8 @@ def _base_models(inputs: ReportInputs) -> dict[str, Any]:
     if len(rows) < 2:
         return {"closest": {}, "without": {}, "correlation": None}
     weights = {row["name"]: row["weight"] or 0 for row in rows}
-    names, oofs = list(weights), {name: inputs.pairs[name].oof for name in weights}
+    names = list(weights)
+    oofs = {name: inputs.pairs[name].oof for name in weights}
     alike = members.error_correlation(inputs.problem, oofs)
     others = np.where(np.isnan(alike) | np.eye(len(names), dtype=bool), -1, alike)
     closest = [(names[row.argmax()], row.max()) for row in others]
@@ -91,7 +94,8 @@ def _base_models(inputs: ReportInputs) -> dict[str, Any]:
 
 
 def _targets(inputs: ReportInputs, columns: list[str]) -> list[dict[str, Any]]:
-    problem, scored = inputs.problem, inputs.problem.scored
+    problem = inputs.problem
+    scored = inputs.problem.scored
     pairs = inputs.pairs[inputs.summary["submitted"]].by_target(problem.tasks)
     rows = pd.concat([inputs.ids, inputs.train[columns[:8]]], axis=1).iloc[scored]
     ys = [y[scored] for y in problem.ys]

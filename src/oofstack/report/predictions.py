@@ -17,7 +17,8 @@ MOST_CLASSES = 30
 
 def prediction_charts(task: Task, y: Array, oof: Array, test: Array, decided: Array) -> list[Chart]:
     """`decided` is what the decision rule made of `oof`."""
-    target, charts = task.target, []
+    target = task.target
+    charts = []
     if target.kind == "binary":
         charts += [_roc(y, oof[:, 0]), _calibration(y, oof[:, 0], "predicted probability")]
     elif target.kind == "multiclass":
@@ -50,7 +51,8 @@ def _calibration(happened: Array, probability: Array, label: str) -> Chart:
 
 
 def _residuals(y: Array, guess: Array) -> list[Chart]:
-    rows, ends = sample_rows(len(y), MOST_POINTS), [guess.min(), guess.max()]
+    rows = sample_rows(len(y), MOST_POINTS)
+    ends = [guess.min(), guess.max()]
     marker = {"size": 4, "opacity": 0.45}
     actual = points(guess[rows], y[rows], marker=marker)
     residual = points(guess[rows], (y - guess)[rows], marker=marker)
@@ -61,7 +63,8 @@ def _residuals(y: Array, guess: Array) -> list[Chart]:
 
 
 def _confusion(task: Task, y: Array, labels: Array) -> Chart:
-    counts, table = np.zeros((len(task.target.classes),) * 2), scores.confusion(y, labels)
+    counts = np.zeros((len(task.target.classes),) * 2)
+    table = scores.confusion(y, labels)
     counts[: len(table), : len(table)] = table
     shown = np.sort(np.argsort(-counts.sum(axis=1), kind="stable")[:MOST_CLASSES])
     names = [task.target.classes[code] for code in shown]
@@ -95,16 +98,16 @@ def _distributions(oof: Array, test: Array, is_top_class: bool) -> Chart:
 
 def worst_rows(task: Task, y: Array, oof: Array, rows: pd.DataFrame, count: int) -> dict[str, Any]:
     """`rows` has the id first, and then the columns to show."""
-    target, lines = task.target, []
+    target = task.target
+    lines = []
     for row in np.argsort(-task.row_losses(y, oof), kind="stable")[:count]:
         if target.has_probabilities:
             chances = all_classes(oof[row : row + 1])[0]
-            actual, guess = (
-                target.classes[y[row]],
-                f"{target.classes[chances.argmax()]} ({chances.max():.0%})",
-            )
+            actual = target.classes[y[row]]
+            guess = f"{target.classes[chances.argmax()]} ({chances.max():.0%})"
         else:
-            actual, guess = f"{y[row]:.6g}", f"{oof[row, 0]:.6g}"
+            actual = f"{y[row]:.6g}"
+            guess = f"{oof[row, 0]:.6g}"
         cells = [_cell(rows.iat[row, at]) for at in range(rows.shape[1])]
         lines.append([cells[0], actual, guess, *cells[1:]])
     return {"header": [rows.columns[0], "actual", "predicted", *rows.columns[1:]], "rows": lines}

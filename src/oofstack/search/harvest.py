@@ -19,7 +19,8 @@ def original(study: Study) -> FrozenTrial:
 
 def best_trial(study: Study, judge: Judge) -> tuple[list[FrozenTrial], Estimate | None]:
     """The best trial and its gain over the original, or over the stack. None without a gain."""
-    best, first = study.finished[0], original(study)
+    best = study.finished[0]
+    first = original(study)
     if best.value == first.value:
         return [], None
     if judge.base is None:

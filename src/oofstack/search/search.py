@@ -25,8 +25,13 @@ class Search:
     def __init__(
         self, study: Study, trials: Trials, total: int | None, timeout: float | None
     ) -> None:
-        self.study, self.trials, self.total, self.timeout = study, trials, total, timeout
-        self.started, self.lock, self.stopping = time.monotonic(), threading.Lock(), False
+        self.study = study
+        self.trials = trials
+        self.total = total
+        self.timeout = timeout
+        self.started = time.monotonic()
+        self.lock = threading.Lock()
+        self.stopping = False
         self.begun = self.before = len(study.tried)
         self.failures = 0
 
@@ -78,7 +83,8 @@ class Search:
             self._tell(trial, TrialState.FAIL, f"failed: {error}")
         else:
             self.study.keep_oof(trial.number, oof)
-            score, own = self.trials.judge.score(oof), self.trials.judge.problem.score(oof)
+            score = self.trials.judge.score(oof)
+            own = self.trials.judge.problem.score(oof)
             with self.lock:
                 trial.set_user_attr("params", params)
                 trial.set_user_attr("score", own)
@@ -92,7 +98,8 @@ class Search:
         with self.lock:
             self.study.optuna.tell(trial, score, state)
             self.failures = self.failures + 1 if state == TrialState.FAIL else 0
-            done, best = len(self.study.tried), next((t.value for t in self.study.finished), None)
+            done = len(self.study.tried)
+            best = next((t.value for t in self.study.finished), None)
             count = f"{done}/{self.total}" if self.total else str(done)
             left = duration(self._seconds_left(done))
             print(

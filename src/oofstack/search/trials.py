@@ -52,7 +52,8 @@ class Judge:
 
     def early_loss(self, target: int, rows: Array, held_out: Array) -> float:
         """One fold's verdict, on a loss that is steadier than most metrics."""
-        task, y = self.problem.tasks[target], self.problem.ys[target][rows]
+        task = self.problem.tasks[target]
+        y = self.problem.ys[target][rows]
         if self.base is not None:
             base = by_target(self.problem.tasks, self.base[rows])[target]
             held_out = 0.7 * base + 0.3 * held_out
@@ -84,6 +85,7 @@ class Trials:
 
     def run(self, params: Mapping[str, Any], report: Callable[[int, float], None]) -> Array:
         """The trial's P. Its folds take turns on one worker, and `report` may end it after any."""
-        jobs, one = self.workers.jobs, replace(self.workers, count=1, cores=1)
+        jobs = self.workers.jobs
+        one = replace(self.workers, count=1, cores=1)
         outcomes = cross_validate(jobs, one, _Reporter(jobs, self.judge, report), params)
         return self.post(Pair.joined([Pair(each.oof, each.test) for each in outcomes]).oof)

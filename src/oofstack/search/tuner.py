@@ -77,7 +77,8 @@ class Tuner:
         return Judge(self.store.problem, {n: oof for n, oof in oofs.items() if n not in left_out})
 
     def search(self, total: int | None, timeout: float | None) -> None:
-        jobs, run = Assembly(self.store, self.settings).jobs(self.name), self.settings.run
+        jobs = Assembly(self.store, self.settings).jobs(self.name)
+        run = self.settings.run
         with open_workers(self.paths, run, jobs, len(fold_units(jobs))) as workers:
             jobs = ready_for_trials(workers)
         with open_workers(self.paths, run, jobs, total or MOST_LANES) as workers:

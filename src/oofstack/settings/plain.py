@@ -20,7 +20,8 @@ def plain(value: Any) -> Any:
 
 def from_plain(kind: Any, value: Any) -> Any:
     """Undo `plain`."""
-    origin, arguments = get_origin(kind), get_args(kind)
+    origin = get_origin(kind)
+    arguments = get_args(kind)
     if kind is Call:
         return Call.written_as(value)
     if isinstance(kind, type) and is_dataclass(kind):

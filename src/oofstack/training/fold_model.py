@@ -72,7 +72,8 @@ class FoldModel:
         return np.vstack([self.predict_part(self.unlabelled(chunk)) for chunk in chunks])
 
     def predict_part(self, part: Part) -> Array:
-        target, rows = self.task.target, len(part.x)
+        target = self.task.target
+        rows = len(part.x)
         predictions = np.asarray(aligned(self.learner.predict(part.x), part.x), float)
         if len(predictions) != rows:
             raise UserError(f"it predicted {len(predictions):,} rows, not {rows:,}.")

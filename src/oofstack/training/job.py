@@ -70,7 +70,8 @@ class Job:
     def prepare(self, unit: Unit, threads: int) -> Prepared:
         fit, predict = self.split(unit)
         seed = self.folds.seed + 1000 * unit.seed + (0 if unit.fold is None else unit.fold + 1)
-        held_out, stop = self.rows.take(predict), None
+        held_out = self.rows.take(predict)
+        stop = None
         unseen = [*self.unseen, (held_out.frames, held_out.structure)]
         learner = self.recipe.new_learner()
         if unit.fold is not None and self.stops_on_held_out:
@@ -80,7 +81,8 @@ class Job:
             for inner in blocks.splits()[-1:]:
                 fit, stop = fit[inner.fit], self.rows.take(fit[inner.predict])
                 unseen.append((stop.frames, stop.structure))
-        rows, scale = self.rows.take(fit), self.task.scale
+        rows = self.rows.take(fit)
+        scale = self.task.scale
         side = TrainingSide(self.task, rows, unseen, self.test, scale, seed, threads)
         return prepare(self.recipe, side, held_out.frames, stop)
 

@@ -97,6 +97,8 @@ class Learner(Component):
     """For classes, it can train on from `fold.fit.offset`, as `start_from` needs."""
     blends: ClassVar[bool] = False
     """It only weighs other models' predictions, so it cannot be a base model."""
+    complexity: ClassVar[int] = 9
+    """Of meta-models that score alike, the one with the least is submitted. A plain mean has 0."""
 
     params: Mapping[str, Any] = {}
     """The entry's `params`, over `defaults`."""

@@ -56,7 +56,8 @@ def cross_validate(
     params: Mapping[str, Any] | None = None,
 ) -> list[Outcome]:
     """Train one model on every fold, for each of its targets. `workers` must hold these jobs."""
-    watcher, trained = watcher or Watcher(), dict[Unit, Trained]()
+    watcher = watcher or Watcher()
+    trained = dict[Unit, Trained]()
 
     def train(rounds: Mapping[Unit, int | None]) -> None:
         trained.update({unit: found for unit in rounds if (found := watcher.recall(unit))})
@@ -100,8 +101,10 @@ class _Tally:
     """Sums predictions as they arrive, so that only one copy of the test set's is kept."""
 
     def __init__(self, job: Job) -> None:
-        self.job, width = job, job.task.target.width
-        self.oof, self.times = np.zeros((job.folds.rows, width)), np.zeros((job.folds.rows, 1))
+        self.job = job
+        width = job.task.target.width
+        self.oof = np.zeros((job.folds.rows, width))
+        self.times = np.zeros((job.folds.rows, 1))
         self.test = np.zeros((length(job.test), width))
         self.members: list[tuple[bytes, int | None]] = []
         self.trained: list[Trained] = []

@@ -69,7 +69,7 @@ def _fit_steps(recipe: Recipe, side: TrainingSide) -> tuple[FoldModel, Part]:
     splits = side.rows.structure.blocks(y, CROSS_FITS, side.seed).splits()
     labels = Labels(side.task.target, y, splits, side.seed, side.threads)
     x = model.with_sources(side.rows.frames, {name: oof for name, (oof, _) in side.sources.items()})
-    x = fit_chain(model.steps, x, Context(recipe.hidden, len(x), recipe.id, labels))
+    x = fit_chain(model.steps, x, Context(recipe.hidden, len(x), recipe.id, labels, recipe.device))
     return model, Part(x, y, offset=model.offset(side.start[0]) if side.start else None)
 
 

@@ -12,12 +12,16 @@ from oofstack.training.loop import Watcher, fold_units, refit_units
 
 class Progress(Watcher):
     def __init__(self, jobs: Sequence[Job]) -> None:
-        self.jobs, self.started = jobs, time.monotonic()
-        self.done, self.left = 0, len(fold_units(jobs) + refit_units(jobs))
+        self.jobs = jobs
+        self.started = time.monotonic()
+        self.done = 0
+        self.left = len(fold_units(jobs) + refit_units(jobs))
 
     def finished(self, unit: Unit, trained: Trained) -> None:
-        self.done, self.left = self.done + 1, self.left - 1
-        job, parts = self.jobs[unit.job], [self.label(unit)]
+        self.done = self.done + 1
+        self.left = self.left - 1
+        job = self.jobs[unit.job]
+        parts = [self.label(unit)]
         if trained.held_out is not None:
             score = job.task.score(job.rows.y[job.split(unit).predict], trained.held_out)
             # The round that counts is chosen by the other folds, once they have all ended.
@@ -40,7 +44,8 @@ class Checkpoints(Progress):
 
     def __init__(self, jobs: Sequence[Job], folder: Path, verify: Callable[[], None]) -> None:
         super().__init__(jobs)
-        self.folder, self.verify = folder, verify
+        self.folder = folder
+        self.verify = verify
 
     def recall(self, unit: Unit) -> Trained | None:
         if not self._path(unit).exists():

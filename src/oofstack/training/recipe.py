@@ -8,6 +8,7 @@ from typing import Any
 from oofstack.training.fit_step import FitStep
 from oofstack.training.learner import Learner
 from oofstack.training.step import FrameChange
+from oofstack.training.step_runner import StepRunner
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,11 @@ class Recipe:
     """The tables that its learner declares."""
     suspects: Sequence[str] | None = None
     """The columns that users' steps made before the folds. None turns their comparison off."""
+
+    @property
+    def uses_gpu(self) -> bool:
+        runners = (step for step in self.fold_steps if isinstance(step, StepRunner))
+        return "cuda" in (self.device, *(runner.device(self.device) for runner in runners))
 
     def new_learner(self) -> Learner:
         learner = self.learner(**self.params)

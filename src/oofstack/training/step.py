@@ -42,6 +42,8 @@ class Context:
     """The id column's name."""
     labels: Labels | None = None
     """Only for a step that sets `screens`."""
+    device: str = "cpu"
+    """The model's device if the step declares it, and otherwise the first that it declares."""
 
     def require_labels(self) -> Labels:
         assert self.labels is not None, "only a step that sets `screens` is given labels here"

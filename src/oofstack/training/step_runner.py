@@ -28,9 +28,11 @@ class StepRunner(FrameChange):
         self.training_rows: pd.DataFrame | None = None
 
     def fit(self, frame: pd.DataFrame, context: Context) -> pd.DataFrame:
-        step, labels = self.step, context.labels
+        step = self.step
+        labels = context.labels
         with blaming(self.label):
             given = self._as_given(frame)
+            context = replace(context, device=self.device(context.device))
             step.fit(given, context if step.screens else replace(context, labels=None))
             if step.sees == "nothing":
                 made, dropped = self._columns(step, step.encode(given.copy(deep=False)), given)
@@ -47,6 +49,9 @@ class StepRunner(FrameChange):
             self.training_rows = frame  # Outside a fold, the workspace has them already.
         return self._joined(frame, made)
 
+    def device(self, models: str) -> str:
+        return models if models in self.step.devices else self.step.devices[0]
+
     def apply(self, frame: pd.DataFrame) -> pd.DataFrame:
         above = [] if self.training_rows is None else [self.training_rows]
         with blaming(self.label):
@@ -56,8 +61,10 @@ class StepRunner(FrameChange):
 
     def _cross_fitted(self, frame: pd.DataFrame, labels: Labels) -> tuple[pd.DataFrame, list[str]]:
         """No row's values come from its own label. A row with nothing to learn from gets none."""
-        step, rows = self.step, self.step.encode(frame.copy(deep=False))
-        parts, left = [], np.ones(len(frame), bool)
+        step = self.step
+        rows = self.step.encode(frame.copy(deep=False))
+        parts = []
+        left = np.ones(len(frame), bool)
         for fit, predict in labels.splits:
             fresh = copy.deepcopy(step, {id(step.provided): step.provided})
             fresh.learn(_take(rows, fit), pd.Series(labels.y[fit]))

@@ -33,7 +33,8 @@ class Assembly:
     def jobs(self, name: str) -> list[Job]:
         """One for each target."""
         sets = self.components.feature_sets_read(name)
-        recipe, problem = self._base_recipe(name, sets), self.store.problem
+        recipe = self._base_recipe(name, sets)
+        problem = self.store.problem
         frames = {each: self.features.frames(each) for each in sets}
         if recipe.fit_steps:
             frames[AS_READ] = self.store.frame("train"), self.store.frame("test")
@@ -46,7 +47,8 @@ class Assembly:
     def recipe(self, name: str, entry: ModelEntry, features: str | None) -> Recipe:
         """All that a meta-model has, and the part of a base model's that needs no other model."""
         runners = self.components.steps(features)[1] if features else []
-        steps, learner = [each.step for each in runners], self.components.learner(entry, name)
+        steps = [each.step for each in runners]
+        learner = self.components.learner(entry, name)
         provide_tables([*steps, learner], self.store.paths.raw, self.store.schema)
         # A model's predictions are for the step that asked for them, unless the learner did too.
         unasked = set(declared(steps, "models")) - set(declared([learner], "models"))
@@ -99,7 +101,8 @@ class Assembly:
         step.provided = sources | {file: self._outside_rows(file, sets) for file in step.tables}
 
     def _outside_rows(self, file: str, sets: Sequence[str]) -> OutsideRows:
-        store, targets = self.store, self.settings.data.target
+        store = self.store
+        targets = self.settings.data.target
         train = store.frame("train")
         table = read_table(store.paths.raw / file)
         table = table.renamed_like(Table("", pd.DataFrame(columns=[*train, *targets])))

@@ -10,6 +10,7 @@ from oofstack.workers.cluster import dask_cluster
 from oofstack.workers.local import local_processes
 from oofstack.workers.pool import Workers
 from oofstack.workspace.paths import Paths
+from oofstack.workspace.user_code import user_files
 
 
 def open_workers(
@@ -17,10 +18,8 @@ def open_workers(
 ) -> AbstractContextManager[Workers]:
     """`units` is the most that could run at once."""
     if run.scheduler:
-        files = (file.relative_to(paths.src) for file in paths.src.rglob("*.py"))
-        sources = {
-            f.as_posix(): (paths.src / f).read_bytes() for f in files if f.parts[0] != "oofstack"
-        }
+        files = user_files(paths.src)
+        sources = {file.relative_to(paths.src).as_posix(): file.read_bytes() for file in files}
         return dask_cluster(jobs, run.scheduler, sources)
     count = _local_count(run, jobs[0], units)
     jobs[0].recipe.import_libraries()  # Once, for all the workers that are forked from here.
@@ -30,7 +29,7 @@ def open_workers(
 def _local_count(run: RunSettings, job: Job, units: int) -> int:
     if run.workers != "auto":
         return min(run.workers, units)
-    if job.recipe.device != "cpu":
+    if job.recipe.uses_gpu:
         return 1
     cells = sum(frame.size for frame in job.rows.frames.values())
     return machine.affordable_workers(cells, units)

@@ -106,7 +106,8 @@ class FeatureSets:
 
     def frames(self, name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Train's rows and test's."""
-        frame, rows = self[name].frame, len(self.store.ys[0])
+        frame = self[name].frame
+        rows = len(self.store.ys[0])
         return frame.iloc[:rows], frame.iloc[rows:].reset_index(drop=True)
 
     def apply(self, name: str, rows: pd.DataFrame) -> pd.DataFrame:

@@ -47,7 +47,8 @@ def _md5(content: bytes) -> str:
 
 def spare_copy(paths: Paths, model: str, plan: bytes) -> Path | None:
     """A second name for the model's files, since DVC empties a stage's folder to force it."""
-    spare, folder = paths.frozen / model, paths.oof / model
+    spare = paths.frozen / model
+    folder = paths.oof / model
     if last_plan(spare) != plan and last_plan(folder) == plan:
         copy_folder(folder, spare)
     return spare if last_plan(spare) == plan else None

@@ -29,7 +29,8 @@ Reading = Mapping[str, Any]
 
 def predict(store: Store, table: Table, model: str | None = None) -> pd.DataFrame:
     """New rows in the submission's shape, in their own order."""
-    submitted, new = submitted_from(store, model), NewRows(store, table)
+    submitted = submitted_from(store, model)
+    new = NewRows(store, table)
     rows, keys = new.read(new.current)
     predictions = new.predictions_of(submitted.model)
     with stored_code(store.paths, store.paths.stack):
@@ -58,29 +59,31 @@ class NewRows:
         return self.typed[key]
 
     def _predict(self, name: str) -> Array:
-        paths, folder = self.store.paths, self.store.folder_of(name)
-        require_saved(paths, paths.built(folder))
+        paths = self.store.paths
+        folder = self.store.folder_of(name)
         is_meta = name in self.settings.stack.models
         stage = paths.stack if is_meta else folder
+        spec = Spec.read(paths.built(stage / "spec.yaml"))
+        require_saved(paths, folder, spec)
         inputs = {}
         if is_meta:  # Each input runs under its own code, so they come first.
             with stored_code(paths, stage):
                 names = read_stored(paths, folder / "fitted.pkl").inputs
             inputs = {each: self.predictions_of(each) for each in names}
-        code = Spec.read(stage / "spec.yaml").code
         with stored_code(paths, stage), blaming(f"model {name!r}"):
             fitted: FittedModel = read_stored(paths, folder / "fitted.pkl")
             is_current = fitted.reading["digest"] == self.store.digest
             reading = self.current if is_current else fitted.reading
             frames = {AS_READ: self.read(reading)[0]}
             for each, chain in fitted.feature_sets.items():
-                frames[each] = self._features(chain, reading, code)
+                frames[each] = self._features(chain, reading, spec.code)
             return fitted.predict(frames, inputs, machine.cores())
 
     def _features(self, chain: bytes, reading: Reading, code: Mapping[str, str]) -> pd.DataFrame:
         if (key := digest(chain + repr([reading["digest"], code]).encode())) not in self.features:
             schema = Schema.from_record(reading["schema"])
-            rows, raw = self.read(reading)[0], self.store.paths.raw
+            rows = self.read(reading)[0]
+            raw = self.store.paths.raw
             self.features[key] = apply_stored(
                 chain, rows, lambda: self._training_rows(reading), raw, schema
             )
@@ -90,7 +93,8 @@ class NewRows:
         if reading["digest"] == self.store.digest:
             return self.store.rows[0]
         # A frozen model, from before the data was typed in another way.
-        data, raw = self.settings.data, self.store.paths.raw
+        data = self.settings.data
+        raw = self.store.paths.raw
         train, _ = read_train_and_test(data, lambda name: read_table(raw / name))
         train = labels.labelled_rows(train, data.target)
         return Schema.from_record(reading["schema"]).apply(train, list(reading["types"]))

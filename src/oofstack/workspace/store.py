@@ -24,7 +24,8 @@ from oofstack.workspace import migration
 from oofstack.workspace.paths import Paths
 
 FORMAT = 2
-FIT, PREDICT = 1, 2
+FIT = 1
+PREDICT = 2
 
 
 def write_frame(path: Path, frame: pd.DataFrame) -> None:
@@ -70,7 +71,8 @@ class Store:
         columns: dict[str, Array] = {}
         for number, (fit, predict) in enumerate(folds.splits):
             role = columns[f"split {number}"] = np.zeros(folds.rows, np.int8)
-            role[fit], role[predict] = FIT, PREDICT
+            role[fit] = FIT
+            role[predict] = PREDICT
         targets = [(task.target.name, task.target.kind, task.target.classes) for task in self.tasks]
         frames = [self.frame(name) for name in ("train_ids", "test_ids", "labels")]
         fingerprint = digest(f"{targets} {_content_digest(*frames, pd.DataFrame(columns))}")

@@ -19,12 +19,15 @@ from oofstack.workspace.user_code import use_code
 @contextmanager
 def stored_code(paths: Paths, stage: Path) -> Iterator[None]:
     """`stage` is a base model's folder, or the stack's."""
-    code = Spec.read(paths.built(stage / "spec.yaml")).code
-    home = stage / CODE if (stage / CODE).exists() else migration.code_home(paths, stage, code)
-    data_files = {name: digest for name, digest in code.items() if not name.endswith(".py")}
+    spec = Spec.read(paths.built(stage / "spec.yaml"))
+    edited = [name for name, was in spec.code.items() if _differs(paths.root / name, was)]
+    if not edited:
+        yield
+        return
+    home = stage / CODE if (stage / CODE).exists() else migration.code_home(paths, stage, spec.code)
     with ExitStack() as stack:
         # The code may open its data files by their path in the workspace.
-        if any(_differs(paths.root / name, digest) for name, digest in data_files.items()):
+        if not all(name.endswith(".py") for name in edited):
             stack.enter_context(chdir(home))
         use_code(home / "src")
         stack.callback(paths.use_own_code)
@@ -44,12 +47,17 @@ def read_stored(paths: Paths, path: Path) -> Any:
         return pickles.Unpickler(file).load()
 
 
-def require_saved(paths: Paths, folder: Path) -> None:
+def require_saved(paths: Paths, folder: Path, spec: Spec) -> None:
     if read_manifest(folder).learner == "outside":
         raise UserError(
             f"{folder.name!r} is a pair made elsewhere, so it cannot score new rows. "
             "Give --model a meta-model whose inputs leave it out."
         )
+    for name, was in spec.files.items():
+        # Tables in data/raw may come anew with the new rows. Nothing else may.
+        is_table = (paths.root / name).is_relative_to(paths.raw)
+        if not is_table and name not in spec.code and _differs(paths.root / name, was):
+            raise UserError(f"{folder.name!r} is out of date: {name} changed. Run `dvc repro`.")
     if not (folder / "fitted.pkl").exists():
         stage = "stack" if folder.parent == paths.stack else f"oof@{folder.name}"
         raise UserError(

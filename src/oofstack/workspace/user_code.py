@@ -6,18 +6,22 @@ import os
 import sys
 from pathlib import Path
 
-NOT_THE_USERS = ("oofstack", "__pycache__")
+NOT_CODE = ("oofstack", "__pycache__", "kaggle.json")
 
 _in_use: tuple[Path, dict[Path, int]] | None = None
 
 
 def user_files(src: Path) -> list[Path]:
-    """In a clone of oofstack, src/ holds the engine too."""
+    """These are stored with models and sent to workers. A clone's src/ holds the engine too."""
     found = []
     for folder, folders, names in os.walk(src):
-        folders[:] = [name for name in folders if name not in NOT_THE_USERS and name[0] != "."]
-        found += [Path(folder, name) for name in names if name[0] != "."]
+        folders[:] = filter(_is_users_code, folders)
+        found += [Path(folder, name) for name in filter(_is_users_code, names)]
     return sorted(found)
+
+
+def _is_users_code(name: str) -> bool:
+    return name not in NOT_CODE and not name.startswith(".")
 
 
 def use_code(src: Path) -> None:

@@ -9,8 +9,10 @@ from oofstack.workspace.store import Store
 
 
 def run(paths: Paths, name: str) -> None:
-    spec, store = Spec.read(paths.built(paths.specs / f"features/{name}.yaml")), Store(paths)
-    features, parent = FeatureSets(store, spec.settings), None
+    spec = Spec.read(paths.built(paths.specs / f"features/{name}.yaml"))
+    store = Store(paths)
+    features = FeatureSets(store, spec.settings)
+    parent = None
     # DVC cannot order the entries of a `foreach`, so a parent may not have run yet.
     for first in spec.settings.features[name].parents[:1]:
         if features.is_stored(first, (paths.specs / f"features/{first}.yaml").read_text("utf-8")):

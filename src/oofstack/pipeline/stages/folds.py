@@ -10,7 +10,8 @@ from oofstack.workspace.store import Store
 
 
 def run(paths: Paths) -> None:
-    settings, store = Spec.read(paths.built(paths.specs / "folds.yaml")).settings, Store(paths)
+    settings = Spec.read(paths.built(paths.specs / "folds.yaml")).settings
+    store = Store(paths)
     train = store.frame("train")
     features = [name for name in store.record["features"] if name not in settings.hidden]
     structure = structure_of(settings.folds, train, features)

@@ -20,12 +20,14 @@ from oofstack.workspace.store import Store
 
 
 def run(paths: Paths, name: str) -> None:
-    started, plan = time.perf_counter(), paths.built(paths.plans / f"{name}.yaml")
+    started = time.perf_counter()
+    plan = paths.built(paths.plans / f"{name}.yaml")
     if frozen.last_plan(paths.frozen / name) == plan.read_bytes():
         frozen.copy_folder(paths.frozen / name, paths.oof / name)
         print(f"{name}: frozen, and kept as it was")
         return
-    spec, store = Spec.read(plan), Store(paths)
+    spec = Spec.read(plan)
+    store = Store(paths)
     if spec.reads["folds"] != store.fingerprint:
         raise UserError(f"the plan of {name!r} is for other data or folds. Run `dvc repro`.")
     is_outside = spec.settings.models[name].pair is not None
@@ -52,8 +54,10 @@ def _take_in(store: Store, spec: Spec, name: str) -> ModelResult:
 
 
 def _train(store: Store, spec: Spec, name: str) -> ModelResult:
-    paths, assembly = store.paths, Assembly(store, spec.settings)
-    running, jobs = read_run_settings(paths), assembly.jobs(name)
+    paths = store.paths
+    assembly = Assembly(store, spec.settings)
+    running = read_run_settings(paths)
+    jobs = assembly.jobs(name)
     spec.require_unchanged(paths, data_too=True)
     checkpoints = scratch.checkpoint_folder(paths, name, spec.text)
     with open_workers(paths, running, jobs, len(fold_units(jobs))) as workers:

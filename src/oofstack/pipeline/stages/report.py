@@ -15,7 +15,8 @@ from oofstack.workspace.submissions import read_summary
 
 
 def run(paths: Paths) -> None:
-    settings, store = Spec.read(paths.built(paths.specs / "report.yaml")).settings, Store(paths)
+    settings = Spec.read(paths.built(paths.specs / "report.yaml")).settings
+    store = Store(paths)
     summary = read_summary(paths)
     found = {
         row["name"]: store.read_pair(store.folder_of(row["name"])) for row in summary["models"]

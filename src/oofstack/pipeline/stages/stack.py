@@ -37,11 +37,15 @@ from oofstack.workspace.submissions import SUMMARY_FORMAT, pair_digest
 
 
 def run(paths: Paths) -> None:
-    spec, store = Spec.read(paths.built(paths.specs / "stack.yaml")), Store(paths)
-    settings, problem = spec.settings, store.problem
+    spec = Spec.read(paths.built(paths.specs / "stack.yaml"))
+    store = Store(paths)
+    settings = spec.settings
+    problem = store.problem
     assembly = Assembly(store, settings)
     running = replace(read_run_settings(paths), scheduler=None)
-    pairs, manifests, weights = {}, {}, {}
+    pairs = {}
+    manifests = {}
+    weights = {}
     # The list comes from the settings: a removed model's folder is still there.
     for name in settings.models:
         pairs[name], stored = store.read_pair(paths.oof / name)
@@ -81,7 +85,8 @@ def _fit_meta(
     pairs: Mapping[str, Pair],
     left_out: Collection[str],
 ) -> ModelResult:
-    store, entry = assembly.store, assembly.settings.stack.models[name]
+    store = assembly.store
+    entry = assembly.settings.stack.models[name]
     wanted = resolve_inputs(assembly.settings, name)
     inputs = {model: weight for model, weight in wanted.items() if model not in left_out}
     if not any(inputs.values()):

@@ -17,7 +17,8 @@ KEPT = "models/format-1"
 
 
 def keep_format_1_inputs(paths: Paths) -> None:
-    record, kept = paths.prepared / "task.json", paths.root / KEPT
+    record = paths.prepared / "task.json"
+    kept = paths.root / KEPT
     if kept.exists() or not record.exists() or not _is_format_1(record):
         return
     draft = Paths(kept.with_name(".format-1.draft"))

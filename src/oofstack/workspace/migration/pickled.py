@@ -41,7 +41,8 @@ def upgraded_pickle(paths: Paths, path: Path, file: BinaryIO) -> Any:
 
 
 def _chain(home: Paths, folder: Path, name: str) -> bytes:
-    table, plan = home.features / name / "table.arrow", folder / "spec.yaml"
+    table = home.features / name / "table.arrow"
+    plan = folder / "spec.yaml"
     is_replaced = not (home.features / name / "steps.pkl").exists() or (
         plan.exists() and Spec.read(plan).reads[f"features {name}"] != file_digest(table)
     )
@@ -112,13 +113,15 @@ def _fold_model(old: State) -> FoldModel:
 
 
 def _named(old: State) -> StepRunner:
-    step, kind = old["step"], type(old["step"]).__name__
+    step = old["step"]
+    kind = type(old["step"]).__name__
     runner = Format1Runner(step, old["label"])
     runner.dropped = getattr(step, "dropped", [])
     if kind not in ("Function", "Transformer", "CrossFitted"):
         return runner
     if kind == "Function":
-        runner.step, runner.training_rows = _adapter(Function, step.function), step.train
+        runner.step = _adapter(Function, step.function)
+        runner.training_rows = step.train
     elif kind == "Transformer":
         runner.step = _transformer(step)
     elif hasattr(step.encode, "args"):
