@@ -155,7 +155,9 @@ def building_on_a_model(project):
 def after_prediction(project):
     assert (prices(project) % 1 == 0).all()
     assert (prices(project) >= 1.5 * HOUSES.area[200:] - 0.5).all()
-    assert prices(project).max() == 500
+    steps = project.json("models/stack/summary.json")["post"]
+    assert [step["step"] for step in steps[::2]] == ["calibrate", "clip"]
+    assert steps[0]["before"] != steps[0]["after"]
 
 
 def deeper_stack(project):

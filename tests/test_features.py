@@ -66,7 +66,9 @@ def test_a_rows_features_do_not_depend_on_the_other_rows(rows):
     steps = [*(runner(name) for name in AUTO), Compact()]
     whole = fit_chain(steps, frame, Context(frozenset(["id"]), 400, "id"))
     alone = apply_chain(steps, frame.iloc[rows].reset_index(drop=True))
-    pd.testing.assert_frame_equal(alone, whole.iloc[rows].reset_index(drop=True))
+    expected = whole.iloc[rows].reset_index(drop=True)
+    pd.testing.assert_frame_equal(alone.astype(object), expected.astype(object))
+    assert list(alone.cabin.cat.codes) == list(expected.cabin.cat.codes)
 
 
 def test_a_timestamp_id_gives_date_parts():

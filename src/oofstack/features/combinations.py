@@ -1,5 +1,6 @@
 """Screened features from two columns: arithmetic, and a number against its group's mean."""
 
+from collections.abc import Mapping
 from itertools import combinations
 
 import numpy as np
@@ -17,9 +18,9 @@ OPERATIONS = {"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide}
 SOME_SIGNAL = 1.0
 
 
-def _combined(frame: pd.DataFrame, left: str, sign: str, right: str) -> Array:
+def _combined(numbers: Mapping[str, Array], left: str, sign: str, right: str) -> Array:
     with np.errstate(all="ignore"):
-        values = OPERATIONS[sign](frame[left].to_numpy(float), frame[right].to_numpy(float))
+        values = OPERATIONS[sign](numbers[left], numbers[right])
     return np.where(np.abs(values) < LARGEST, values, np.nan).astype(np.float32)
 
 
@@ -37,12 +38,12 @@ class Arithmetic(Step):
     def fit(self, frame: pd.DataFrame, context: Context) -> None:
         found = scout(frame, context)
         scored = []
-        numbers = found.numbers(self.among)
+        numbers = {name: found.sample[name].to_numpy(float) for name in found.numbers(self.among)}
         alone = {name: found.number_strength(found.sample[name].to_numpy()) for name in numbers}
         for left, right in combinations(numbers, 2):
             # Operations on one pair tend to say the same thing, so only the best competes.
             strength, sign = max(
-                (found.number_strength(_combined(found.sample, left, sign, right)), sign)
+                (found.number_strength(_combined(numbers, left, sign, right)), sign)
                 for sign in OPERATIONS
             )
             scored.append((strength - max(alone[left], alone[right], 0), left, sign, right))
@@ -50,7 +51,9 @@ class Arithmetic(Step):
         self.formulas = [formula for gain, *formula in best if gain > SOME_SIGNAL]
 
     def transform(self, frame: pd.DataFrame) -> Columns:
-        return {" ".join(formula): _combined(frame, *formula) for formula in self.formulas}
+        used = {name for left, _, right in self.formulas for name in (left, right)}
+        numbers = {name: frame[name].to_numpy(float) for name in used}
+        return {" ".join(formula): _combined(numbers, *formula) for formula in self.formulas}
 
 
 class GroupBy(Step):
@@ -96,5 +99,6 @@ class GroupBy(Step):
 
 
 def _group_means(keys: Array, values: Array) -> Lookup:
-    means = pd.Series(values).groupby(keys, sort=False).mean()
-    return Lookup(means.index.to_numpy(), means.to_numpy(), np.nan)
+    known = ~np.isnan(values)
+    codes, distinct = pd.factorize(keys[known])
+    return Lookup(distinct, np.bincount(codes, values[known]) / np.bincount(codes), np.nan)

@@ -31,8 +31,11 @@ class Compact(FrameChange):
         return compact
 
     def apply(self, frame: pd.DataFrame) -> pd.DataFrame:
-        columns = {name: _as_type(frame[name], self.types.get(name)) for name in self.columns}
-        return pd.DataFrame(columns, index=frame.index, copy=False)
+        if not self.types:
+            return frame[self.columns]
+        typed = {name: _as_type(frame[name], kind) for name, kind in self.types.items()}
+        parts = [frame.drop(columns=list(typed)), pd.DataFrame(typed, frame.index, copy=False)]
+        return pd.concat(parts, axis=1)[self.columns]
 
 
 class OpenLevels:
@@ -76,8 +79,6 @@ def _compact_type(column: pd.Series) -> Any:
 
 
 def _as_type(column: pd.Series, kind: object) -> object:
-    if kind is None:
-        return column
     if isinstance(kind, OpenLevels):
         return kind(column)
     if isinstance(kind, pd.CategoricalDtype):
@@ -90,4 +91,4 @@ def _as_type(column: pd.Series, kind: object) -> object:
 
 
 def _varies(column: pd.Series) -> bool:
-    return any(part.nunique(dropna=False) > 1 for part in (column.iloc[:200], column))
+    return len(column.array[:200].unique()) > 1 or len(column.array.unique()) > 1

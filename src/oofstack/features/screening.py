@@ -54,7 +54,7 @@ class Scout:
         return abs(self.agreement(pd.factorize(self.keys(names))[0]))
 
     def number_strength(self, values: Array) -> float:
-        values = np.nan_to_num(values, nan=-np.inf)
+        values = np.where(np.isnan(values), -np.inf, values)
         probe = np.sort(values[:: max(1, len(values) // 500)])
         codes = np.zeros(len(values), np.uint8)
         for edge in probe[len(probe) * np.arange(1, BINS) // BINS]:

@@ -50,25 +50,28 @@ class TargetEncode(Step):
         keys = Keys(frame)
         self.known = [(names, pd.unique(keys(names))) for names in chosen]
 
-    def encode(self, frame: pd.DataFrame) -> pd.DataFrame:
+    def encode(self, frame: pd.DataFrame) -> Array:
         """Each row's place among the known keys of each combination, or -1."""
         keys = Keys(frame)
-        places = (pd.Index(known).get_indexer(keys(names)) for names, known in self.known)
-        return pd.DataFrame(dict(enumerate(places)), index=frame.index, copy=False)
+        places = np.empty((len(frame), len(self.known)), np.int32, order="F")
+        for at, (names, known) in enumerate(self.known):
+            places[:, at] = pd.Index(known).get_indexer(keys(names))
+        return places
 
-    def learn(self, rows: pd.DataFrame, y: pd.Series) -> None:
+    def learn(self, rows: Array, y: pd.Series) -> None:
         deviations = np.ascontiguousarray((self.wanted(y) - self.prior).T)
         self.means = []
         for at, (_, known) in enumerate(self.known):
-            places, size = rows[at].to_numpy(), len(known) + 1  # The last is for unknown keys.
+            places = rows[:, at]
+            size = len(known) + 1  # The last is for unknown keys.
             sums = np.array([np.bincount(places, column, size) for column in deviations])
             counts = np.bincount(places, minlength=size) + self.smoothing + 1e-9
             self.means.append((self.prior + (sums / counts).T).astype(np.float32))
 
-    def transform(self, rows: pd.DataFrame) -> Columns:
+    def transform(self, rows: Array) -> Columns:
         new: dict[str, Array] = {}
         for at, (names, _) in enumerate(self.known):
-            new |= self.wanted.named(f"target by {title(names)}", self.means[at][rows[at]])
+            new |= self.wanted.named(f"target by {title(names)}", self.means[at][rows[:, at]])
         return new
 
     def _screen(self, found: Scout, frame: pd.DataFrame) -> list[list[str]]:

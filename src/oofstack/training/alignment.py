@@ -29,8 +29,8 @@ def aligned(values: Any, frame: pd.DataFrame) -> Any:
     )
 
 
-def as_columns(result: Any, frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-    """A step's result as a table for the rows of `frame`, and the columns that it drops."""
+def as_columns(result: Any, frame: pd.DataFrame) -> tuple[dict[str, Any], list[str]]:
+    """A step's columns for the rows of `frame`, as Series or float arrays, and those it drops."""
     if isinstance(result, pd.Series):
         result = result.to_frame()
     if isinstance(result, pd.DataFrame):
@@ -41,7 +41,7 @@ def as_columns(result: Any, frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str
     given = {str(name): values for name, values in result.items()}
     made = {name: _column(values, frame) for name, values in given.items() if values is not None}
     dropped = [name for name in given if name not in made]
-    return pd.DataFrame(made, index=frame.index, copy=False), dropped
+    return made, dropped
 
 
 def require_distinct_names(result: pd.DataFrame) -> None:
@@ -49,10 +49,19 @@ def require_distinct_names(result: pd.DataFrame) -> None:
         raise UserError(f"it returned {result.columns[result.columns.duplicated()][0]!r} twice.")
 
 
-def _column(values: Any, frame: pd.DataFrame) -> pd.Series:
+def _column(values: Any, frame: pd.DataFrame) -> Any:
+    if (
+        isinstance(values, np.ndarray)
+        and values.dtype.kind == "f"
+        and values.shape == (len(frame),)
+    ):
+        return values  # A Series for each would cost a small table more than the step did.
     if np.ndim(values) and len(values) != len(frame):
         raise UserError(f"it was given {len(frame):,} rows and returned {len(values):,}.")
-    column = pd.Series(aligned(values, frame), frame.index, copy=False)
+    return tidied(pd.Series(aligned(values, frame), frame.index, copy=False))
+
+
+def tidied(column: pd.Series) -> pd.Series:
     if isinstance(column.dtype, pd.PeriodDtype):
         return column.dt.to_timestamp()
     if column.dtype != object:

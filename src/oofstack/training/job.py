@@ -79,7 +79,8 @@ class Job:
         elif unit.fold is not None and learner.stops_early:
             blocks = self.rows.structure.take(fit).blocks(self.rows.y[fit], STOPPING_BLOCKS, seed)
             for inner in blocks.splits()[-1:]:
-                fit, stop = fit[inner.fit], self.rows.take(fit[inner.predict])
+                stop = self.rows.take(fit[inner.predict])
+                fit = fit[inner.fit]
                 unseen.append((stop.frames, stop.structure))
         rows = self.rows.take(fit)
         scale = self.task.scale

@@ -11,8 +11,11 @@ import pandas as pd
 
 from oofstack.common.arrays import Array
 from oofstack.common.errors import UserError, blaming
-from oofstack.training.alignment import as_columns
+from oofstack.training.alignment import as_columns, tidied
 from oofstack.training.step import Context, FrameChange, Labels, Step
+
+Made = dict[str, Any]
+"""Columns by name, each a Series indexed from 0 or an array of floats."""
 
 
 class StepRunner(FrameChange):
@@ -35,19 +38,17 @@ class StepRunner(FrameChange):
             context = replace(context, device=self.device(context.device))
             step.fit(given, context if step.screens else replace(context, labels=None))
             if step.sees == "nothing":
-                made, dropped = self._columns(step, step.encode(given.copy(deep=False)), given)
+                made, dropped = _columns(step, step.encode(given.copy(deep=False)), given)
             else:
                 made, dropped = self._cross_fitted(given, context.require_labels())
-            if step.replaces:
-                _require_same_order(made, given, context.id)
+            changed = changed_columns(made, given) if step.replaces else list(made)
+            _require_same_order(made, given, changed if step.replaces else [], context.id)
         self.names = _free_names(made, () if step.replaces else frame.columns)
         self.dropped = [name for name in dropped if name in frame and name != context.id]
-        if self.is_users:
-            changed = (n for n in made if n not in given or not made[n].equals(given[n]))
-            self.suspects = [self.names[name] for name in changed]
+        self.suspects = [self.names[name] for name in changed if self.is_users]
         if step.beside_training_rows and labels is not None:
             self.training_rows = frame  # Outside a fold, the workspace has them already.
-        return self._joined(frame, made)
+        return self._joined(frame, made, len(given))
 
     def device(self, models: str) -> str:
         return models if models in self.step.devices else self.step.devices[0]
@@ -56,29 +57,38 @@ class StepRunner(FrameChange):
         above = [] if self.training_rows is None else [self.training_rows]
         with blaming(self.label):
             given = self._as_given(pd.concat([*above, frame]) if above else frame)
-            made, _ = self._columns(self.step, self.step.encode(given.copy(deep=False)), given)
-        return self._joined(frame, self._completed(made, self.names, given).tail(len(frame)))
+            made, _ = _columns(self.step, self.step.encode(given.copy(deep=False)), given)
+        return self._joined(frame, self._settled(made, given), len(given))
 
-    def _cross_fitted(self, frame: pd.DataFrame, labels: Labels) -> tuple[pd.DataFrame, list[str]]:
+    def _settled(self, made: Made, frame: pd.DataFrame) -> Made:
+        """The columns that it made when it was fitted, whichever it made of these rows."""
+        return {
+            name: made[name] if name in made else self._unmade(name, frame) for name in self.names
+        }
+
+    def _unmade(self, name: str, frame: pd.DataFrame) -> Any:
+        """A column that the step left out for these rows stays as it was, or is blank."""
+        if self.step.replaces and name in frame:
+            return frame[name]
+        return np.full(len(frame), np.nan, np.float32)
+
+    def _cross_fitted(self, frame: pd.DataFrame, labels: Labels) -> tuple[Made, list[str]]:
         """No row's values come from its own label. A row with nothing to learn from gets none."""
         step = self.step
-        rows = self.step.encode(frame.copy(deep=False))
-        parts = []
-        left = np.ones(len(frame), bool)
+        rows = step.encode(frame.copy(deep=False))
+        parts: list[tuple[Array, Made]] = []
         for fit, predict in labels.splits:
             fresh = copy.deepcopy(step, {id(step.provided): step.provided})
             fresh.learn(_take(rows, fit), pd.Series(labels.y[fit]))
-            made, _ = self._columns(fresh, _take(rows, predict), _take(frame, predict))
-            parts.append(made.set_axis(predict))
-            left[predict] = False
+            parts.append((predict, _columns(fresh, _take(rows, predict), _take(frame, predict))[0]))
         step.learn(rows, pd.Series(labels.y, copy=True))
         some = np.arange(min(len(frame), 50))
-        sample, dropped = self._columns(step, _take(rows, some), _take(frame, some))
-        names = dict.fromkeys(name for part in (sample, *parts) for name in part)
-        if left.any():
-            parts.append(sample.iloc[:0, :0].reindex(np.flatnonzero(left)))
-        crossed = pd.concat([self._completed(part, names, frame) for part in parts]).sort_index()
-        return crossed.infer_objects(), dropped
+        sample, dropped = _columns(step, _take(rows, some), _take(frame, some))
+        crossed = {}
+        for name in dict.fromkeys([*sample, *(name for _, made in parts for name in made)]):
+            pieces = [(predict, made[name]) for predict, made in parts if name in made]
+            crossed[name] = _pieced_together(pieces, self._unmade(name, frame))
+        return crossed, dropped
 
     def _as_given(self, frame: pd.DataFrame) -> pd.DataFrame:
         frame = frame.reset_index(drop=True)
@@ -86,21 +96,36 @@ class StepRunner(FrameChange):
             return frame
         return frame.astype(dict.fromkeys(frame.select_dtypes("category"), str))
 
-    @staticmethod
-    def _columns(step: Step, rows: Any, frame: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-        return as_columns(step.transform(rows), frame)
+    def _joined(self, frame: pd.DataFrame, made: Made, rows: int) -> pd.DataFrame:
+        """Of the `rows` that were made, the frame's are the last."""
+        named = {self.names.get(name, name): column for name, column in made.items()}
+        if gone := [name for name in (*self.dropped, *named) if name in frame]:
+            frame = frame.drop(columns=gone)
+        if not named:
+            return frame
+        new = pd.DataFrame(named, index=range(rows), copy=False).tail(len(frame))
+        return pd.concat([frame, new.set_axis(frame.index)], axis=1)
 
-    def _completed(
-        self, made: pd.DataFrame, names: Collection[str], frame: pd.DataFrame
-    ) -> pd.DataFrame:
-        """A column that the step left out for these rows stays as it was, or is blank."""
-        kept = [name for name in names if name not in made and name in frame and self.step.replaces]
-        return made.join(frame[kept]).reindex(columns=list(names))
 
-    def _joined(self, frame: pd.DataFrame, made: pd.DataFrame) -> pd.DataFrame:
-        made = made.rename(columns=self.names).set_axis(frame.index)
-        gone = [name for name in (*self.dropped, *made) if name in frame]
-        return pd.concat([frame.drop(columns=gone), made], axis=1)
+def _columns(step: Step, rows: Any, frame: pd.DataFrame) -> tuple[Made, list[str]]:
+    return as_columns(step.transform(rows), frame)
+
+
+def _pieced_together(pieces: list[tuple[Array, Any]], otherwise: Any) -> Any:
+    """One column from values for some of its positions, and `otherwise` for the rest."""
+    if all(isinstance(each, np.ndarray) for each in (otherwise, *(piece for _, piece in pieces))):
+        column = otherwise.astype(np.result_type(otherwise, *(piece for _, piece in pieces)))
+        for rows, piece in pieces:
+            column[rows] = piece
+        return column
+    known = [pd.Series(piece).set_axis(rows) for rows, piece in pieces]
+    rest = pd.Series(otherwise).drop([row for rows, _ in pieces for row in rows]).dropna()
+    whole = pd.concat([*known, rest] if len(rest) or not known else known)
+    return tidied(whole.reindex(range(len(otherwise))))
+
+
+def changed_columns(made: Made, given: pd.DataFrame) -> list[str]:
+    return [n for n in made if n not in given or not given[n].equals(pd.Series(made[n]))]
 
 
 def _take(rows: Any, positions: Array) -> Any:
@@ -118,10 +143,11 @@ def _free_names(wanted: Iterable[str], present: Collection[str]) -> dict[str, st
     return names
 
 
-def _require_same_order(made: pd.DataFrame, given: pd.DataFrame, id_name: str | None) -> None:
+def _require_same_order(
+    made: Made, given: pd.DataFrame, changed: list[str], id_name: str | None
+) -> None:
     """Sorting or merging and then resetting the index would part the rows from their labels."""
-    shared = [name for name in made if name in given and not made[name].equals(given[name])]
-    moved = [name for name in shared if _is_shuffled(made[name], given[name])]
+    moved = [n for n in changed if n in given and _is_shuffled(pd.Series(made[n]), given[n])]
     if id_name in moved or len(moved) > 1:
         raise UserError("it changed the order of the rows. Keep their index, or their order.")
 

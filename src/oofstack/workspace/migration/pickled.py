@@ -15,9 +15,8 @@ from oofstack.ensemble.fitted import FittedModel, Submitted
 from oofstack.features.adapters import Function, LabelFunction, Transformer
 from oofstack.features.compact import ForLearner
 from oofstack.features.lookups import TargetColumns
-from oofstack.training.alignment import as_columns
 from oofstack.training.fold_model import Bag, FoldModel
-from oofstack.training.step_runner import StepRunner
+from oofstack.training.step_runner import Made, StepRunner, changed_columns
 from oofstack.workspace.migration.inputs import gone, home_of_inputs
 from oofstack.workspace.migration.records import upgraded_record
 from oofstack.workspace.paths import Paths
@@ -55,15 +54,8 @@ def _chain(home: Paths, folder: Path, name: str) -> bytes:
 class Format1Runner(StepRunner):
     """A step's columns were not fixed then: it made whichever it returned new or changed."""
 
-    fixed: list[str] | None = None
-
-    def apply(self, frame: pd.DataFrame) -> pd.DataFrame:
-        above = [] if self.training_rows is None else [self.training_rows]
-        given = self._as_given(pd.concat([*above, frame]))
-        made, _ = as_columns(self.step.transform(self.step.encode(given.copy(deep=False))), given)
-        changed = [n for n in made if n not in given or not made[n].equals(given[n])]
-        made = made[changed] if self.fixed is None else made.reindex(columns=self.fixed)
-        return self._joined(frame, made.tail(len(frame)))
+    def _settled(self, made: Made, frame: pd.DataFrame) -> Made:
+        return {name: made[name] for name in changed_columns(made, frame)}
 
 
 class Format1Object:
@@ -115,7 +107,7 @@ def _fold_model(old: State) -> FoldModel:
 def _named(old: State) -> StepRunner:
     step = old["step"]
     kind = type(old["step"]).__name__
-    runner = Format1Runner(step, old["label"])
+    runner = (StepRunner if kind == "CrossFitted" else Format1Runner)(step, old["label"])
     runner.dropped = getattr(step, "dropped", [])
     if kind not in ("Function", "Transformer", "CrossFitted"):
         return runner
@@ -132,7 +124,8 @@ def _named(old: State) -> StepRunner:
         )
     else:
         runner.step = _transformer(step.encode.__self__)
-    runner.fixed = step.names if kind == "CrossFitted" else None
+    if kind == "CrossFitted":  # Its columns were fixed.
+        runner.names = {name: name for name in step.names}
     return runner
 
 
