@@ -224,3 +224,14 @@ def test_every_effort_lists_the_three_boosters_and_passes_the_check(tmp_path, ef
     learners = {entry["learner"] for entry in project.params["models"].values()}
     assert learners >= ({"lightgbm"} if effort == "quick" else {"lightgbm", "xgboost", "catboost"})
     project.call("stage", "check")
+
+
+def test_a_column_that_the_host_zeroed_in_test_is_withheld(tmp_path):
+    whole = table(kind="regression").assign(paid=lambda frame: frame.y)
+    project = Project.start(tmp_path, whole, "rmse", test=lambda test: test.assign(paid=0))
+    assert project.params["data"]["withhold"] == ["paid"]
+
+
+def test_under_f1_the_rarer_word_is_the_positive_class(tmp_path):
+    whole = table().assign(y=lambda frame: np.where(frame.x > 0.7, "fraud", "legit"))
+    assert Project.start(tmp_path, whole, "f1").params["data"]["classes"] == ["legit", "fraud"]

@@ -56,7 +56,7 @@ def test_saving_models_can_be_turned_off(tmp_path):
     )
 
 
-def test_new_rows_meet_other_tables_as_they_are_now(tmp_path):
+def test_new_rows_meet_other_tables_as_they_are_now(tmp_path, capsys):
     code = "def joined(frame, extra): return {'z': frame['id'].map(extra.set_index('id')['x'])}"
     step = {"competition.mine.joined": {"tables": {"extra": "extra.csv"}}}
     project = Project.start(tmp_path, table(), "auc", "--withhold", "x").write(
@@ -67,6 +67,7 @@ def test_new_rows_meet_other_tables_as_they_are_now(tmp_path):
     project.write("data/raw/extra.csv", "id,x\n900,3.0\n901,-3.0\n")
     new = table(2).drop(columns="y").assign(id=[900, 901])
     assert list(Workspace(project.root).predict(new).y.round()) == [1, 0]
+    assert "'data/raw/extra.csv', which its steps read as it is now" in capsys.readouterr().err
 
 
 def test_trying_an_entry_leaves_the_pipeline_alone(tmp_path):

@@ -74,7 +74,7 @@ def test_groups_inside_the_id_stay_whole_and_give_their_size(tmp_path):
     ids = [f"{g:04}_{np.sum(group[:row] == g):02}" for row, g in enumerate(group)]
     whole = table(len(ids)).assign(id=ids, y=(sizes[group] > 1).astype(int))
     project = started(tmp_path, whole, pd.Series(group % 3 == 0))
-    assert project.params["folds"].items() >= {"group": "id", "before": "_"}.items()
+    assert project.params["folds"].items() >= {"group": "id", "pattern": "^(.*)_"}.items()
     for fit, rows in splits_of(project):
         assert not set(fit.id.str[:4]) & set(rows.id.str[:4])
     assert project.set(models={"linear": LINEAR}).run().score > 0.99
@@ -165,3 +165,58 @@ def test_a_source_models_appended_rows_hold_no_copy_of_the_outer_fold(tmp_path):
     models = {"source": source, "top": entry | {"fit": [{"start_from": {"model": "source"}}]}}
     project = Project.start(tmp_path, table(700, "random")).set(models=models, folds={"n": 3})
     assert project.run().score_of("top") < 0.57
+
+
+MONTH = np.arange(360) // 10
+
+
+@pytest.mark.parametrize(
+    ("columns", "time"),
+    [
+        ({"year": 2020 + MONTH // 12, "month": 1 + MONTH % 12}, ["year", "month"]),
+        ({"created": 1_600_000_000 + 86_400 * MONTH}, "created"),
+        ({"period": [f"{2010 + m // 4}Q{1 + m % 4}" for m in MONTH]}, "period"),
+        ({"era": [f"era{month}" for month in MONTH]}, "era"),
+        ({"day": START + pd.to_timedelta(MONTH - 3 * (np.arange(360) % 4 == 0), "D")}, "day"),
+    ],
+)
+def test_times_come_in_many_forms(tmp_path, columns, time):
+    project = started(tmp_path, table(360).assign(**columns), pd.Series(MONTH >= 29))
+    assert project.params["folds"].items() >= {"kind": "forward", "time": time}.items()
+    for fit, rows in splits_of(project):
+        assert fit.id.max() < rows.id.min() + (40 if time == "day" else 0)
+
+
+PERSON = np.arange(600) // 4
+SHOT = np.arange(600) % 4
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"id": [f"P{p:04}_{s // 2}_{'LR'[s % 2]}" for p, s in zip(PERSON, SHOT, strict=True)]},
+        {"id": [f"{s}-P{p}" for p, s in zip(PERSON, SHOT, strict=True)]},
+        {"id": [f"{p}{'abcd'[s]}" for p, s in zip(PERSON, SHOT, strict=True)]},
+        {"id": [f"{p}.{s + 1}" for p, s in zip(PERSON, SHOT, strict=True)]},
+        {"patient": [f"A{p}" if p % 23 == 1 else str(1000 + p) for p in PERSON]},
+        {"latitude": (40 + np.sqrt(PERSON + 0.5)).round(5)},
+    ],
+)
+def test_groups_come_in_many_forms(tmp_path, columns):
+    whole = table(600).assign(**columns, person=PERSON)
+    is_test = pd.Series((PERSON % 3 == 0) & ((PERSON % 30 > 0) | (SHOT > 0)))  # A few are in both.
+    ordered = pd.concat([whole[~is_test], whole[is_test]])
+    folder = write_files(
+        tmp_path / "data", ordered, int(is_test.sum()), test=lambda t: t.drop(columns="person")
+    )
+    for fit, rows in splits_of(Project.from_files(folder, "auc")):
+        assert not set(fit.person) & set(rows.person)
+
+
+def test_twins_are_found_beside_a_second_id(tmp_path):
+    whole = table(400).loc[[*range(300), *range(400)]].assign(id=range(700))
+    project = started(tmp_path, whole.assign(ref="r" + whole.id.astype(str)), whole.id >= 600)
+    for fit, rows in splits_of(project):
+        assert not set(zip(fit.x, fit.noise, strict=True)) & set(
+            zip(rows.x, rows.noise, strict=True)
+        )

@@ -179,3 +179,36 @@ def test_freezing_keeps_comments_and_layout(project, before, after):
     head = "data: {train: train.csv, test: test.csv, target: y}\nmetric: auc\nmodels:\n"
     project.write("params.yaml", head + before).call("freeze")
     assert (project.root / "params.yaml").read_text() == head + after
+
+
+def test_what_code_names_in_a_string_is_watched(project):
+    code = """
+    import importlib, pandas as pd
+    def step(rows):
+        factor = importlib.import_module("competition.factors").FACTOR
+        return {"z": rows.x * factor + len(pd.read_csv("data/raw/look.csv"))}
+    """
+    project.write("src/competition/mine.py", code).write("src/competition/factors.py", "FACTOR = 1")
+    project.write("data/raw/look.csv", "a\n1\n").call("stage", "check")
+    spec = (project.root / "models/specs/models/mine.yaml").read_text()
+    assert "data/raw/look.csv" in spec
+    assert "src/competition/factors.py" in spec
+
+
+@pytest.mark.slow
+def test_a_frozen_pair_comes_back_with_its_commit_and_with_its_folds(project):
+    pair = project.pair("mine")[0]
+    project.call("freeze", "mine")
+    project.write("src/competition/factor.json", "0").repro("submission")
+    project.sh("git", "add", "-A")
+    project.sh("git", "commit", "-m", "frozen")
+    assert project.merge(folds={"n": 3}).repro("stack") == {"mine", "plain"}
+    assert "from an earlier stack" in project.sh("oofstack", "leaderboard")
+    project.merge(folds={"n": 2}).repro("stack")
+    assert project.pair("mine")[0].equals(pair)
+
+    assert project.set(models=MODELS).repro("submission") == {"mine"}
+    project.sh("git", "checkout", ".")
+    assert "dvc.lock has another pair of mine" in project.sh("oofstack", "leaderboard")
+    assert project.repro("submission") == set()
+    assert project.pair("mine")[0].equals(pair)

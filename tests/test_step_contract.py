@@ -27,7 +27,7 @@ ROWS = 600
 OPTIONS = {
     "drop": {"columns": "noise"},
     "keep": {"columns": ["x", "colour"]},
-    "group_size": {"column": "cabin", "before": "/"},
+    "group_size": {"column": "cabin", "pattern": "^(.*)/"},
 }
 
 

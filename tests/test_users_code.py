@@ -272,3 +272,39 @@ def test_a_step_is_told_its_device(tmp_path):
     """
     project = with_step(Project.start(tmp_path, table()), code, "competition.mine.OnGpu").run()
     assert "cuda" in pd.read_feather(project.root / "data/features/base/table.arrow")
+
+
+def test_a_step_cannot_be_given_the_labels_as_a_table(tmp_path):
+    step = {"competition.mine.step": {"tables": {"known": "train.csv"}}}
+    project = with_step(Project.start(tmp_path, table()), "def step(rows, known): pass", step)
+    assert "train.csv holds the held-out rows' labels" in refusal(project.run)
+
+
+def test_state_on_a_steps_class_does_not_pass_between_folds(tmp_path):
+    code = """
+    import oofstack
+    class Memory(oofstack.Step):
+        sees = "labels"
+        seen = {}
+        def learn(self, rows, y): self.seen.update(zip(rows["id"], y))
+        def transform(self, rows): return {"z": rows["id"].map(self.seen).fillna(0.5)}
+    """
+    project = Project.start(tmp_path, table(700, "random")).set(folds={"n": 3})
+    assert with_step(project, code, "competition.mine.Memory").run().score < 0.57
+
+
+def sorted_in_place(frame):
+    frame.sort_values("x", inplace=True, ignore_index=True)
+    return {"z": frame.x.cumsum()}
+
+
+@pytest.mark.parametrize(
+    ("function", "words"),
+    [
+        (sorted_in_place, "the order"),
+        (lambda frame: {"colour": frame.colour.map({})}, "blank in every"),
+    ],
+)
+def test_a_step_that_spoils_its_rows_is_refused(function, words):
+    with pytest.raises(UserError, match=words):
+        through(function)

@@ -114,7 +114,7 @@ def prices(tmp_path):
 @pytest.mark.parametrize("columns", [("y", "y_true"), ("prediction", "y"), ("oof", "actual")])
 def test_labels_saved_beside_the_predictions_are_not_taken_for_them(prices, columns):
     project, oof, test, y = prices
-    saved = oof.assign(labels=y).set_axis(["id", *columns], axis=1)
+    saved = oof.assign(labels=y.round(2)).set_axis(["id", *columns], axis=1)
     given(project, saved, test, index=False).run()
     assert project.pair("ana")[0].y.to_numpy() == pytest.approx(oof.y)
 
@@ -140,7 +140,7 @@ def test_a_shuffled_file_is_aligned_by_its_unnamed_index(prices, suffix, index):
             "worse than a constant",
         ),
         (lambda oof, test, y: (oof, test.assign(y=np.log(test.y))), "labels, or logarithms"),
-        (lambda oof, test, y: (oof.assign(other=np.log(y)), test), "It needs only"),
+        (lambda oof, test, y: (oof.assign(other=np.log(y)), test), "the predictions alone"),
     ],
 )
 def test_a_pair_that_cannot_be_right_is_refused_by_name(prices, change, words):
@@ -164,3 +164,57 @@ def test_a_pair_too_good_to_be_true_is_left_out_until_it_is_trusted(prices, caps
     assert re.search(r"ana .* folds not verified, left out", capsys.readouterr().out)
     project.merge(models={"ana": {"pair": "data/external/ana", "trust": True}}).run()
     assert project.score < 0.7 * project.score_of("linear")
+
+
+@pytest.mark.parametrize(
+    "spoil", [lambda y: y.to_numpy()[::-1], lambda y: 0.8 * y, lambda y: 20 + (y - 20) / 4]
+)
+def test_a_pair_whose_test_file_alone_is_wrong_is_left_out(prices, spoil, capsys):
+    project, oof, test, _ = prices
+    given(project, oof, test.assign(y=spoil(test.y)), index=False).run()
+    assert "'ana' is left out: its test predictions differ" in capsys.readouterr().out
+    assert project.csv().y.astype(float).corr(project.pair("linear")[1].y) > 0.9999
+
+
+def test_a_fold_column_excuses_a_strong_pair_and_not_a_leak(prices):
+    project, oof, test, y = prices
+    project.run().call("folds")
+    oof = oof.assign(fold=project.csv("reports/folds.csv").fold)
+    given(project, oof.assign(y=y + 0.1 * table(200, seed=3).x), test, index=False).run()
+    assert list(project.json("models/stack/summary.json")["left_out"]) == ["ana"]
+    given(project, oof, test, index=False).set(features=BLIND).merge(models={"linear": POOR}).run()
+    assert project.json("models/stack/summary.json")["left_out"] == {}
+
+
+def test_the_best_single_model_is_judged_with_its_threshold():
+    random = np.random.default_rng(0)
+    chance = 0.45 * random.random((3000, 1)) ** 4
+    y = (random.random(3000) < chance[:, 0]).astype(int)
+    singles = {"bold": random.random((3000, 1)), "calibrated": chance}
+    assert judge(problem_of(y, "f1"), singles, singles, {}, True).best_single == "calibrated"
+
+
+@pytest.mark.parametrize("metric", ["mape", "smape"])
+def test_a_percentage_error_does_not_depend_on_the_unit(tmp_path, metric):
+    scores = []
+    for unit in (1e3, 1e-6):
+        whole = table(kind="regression").assign(y=lambda frame, u=unit: u * np.exp(frame.y - 20))
+        scores.append(Project.start(tmp_path / str(unit), whole, metric).run().score)
+    assert scores[0] == pytest.approx(scores[1], rel=1e-4)
+
+
+@pytest.mark.parametrize(("unit", "origin"), [(1e-9, 0), (1, 1e9)])
+def test_target_means_do_not_depend_on_the_unit_or_the_origin(tmp_path, unit, origin):
+    whole = table(kind="regression").assign(
+        y=lambda t: origin + unit * (t.noise + 5 * (t.id % 7)), key=lambda t: t.id % 7
+    )
+    steps = [{"target_encode": {"columns": "key"}}, {"keep": {"columns": "target by key"}}]
+    project = Project.start(tmp_path, whole, "r2").set(features={"base": {"steps": steps}})
+    project.set(
+        models={
+            "trees": TREES,
+            "forest": {"learner": "extra_trees", "params": {"n_estimators": 20}},
+        },
+        folds={"n": 2},
+    )
+    assert min(project.run().json("reports/metrics.json")["models"].values()) > 0.85

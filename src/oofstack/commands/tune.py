@@ -50,6 +50,8 @@ def run(
 
     chosen, gain = tuner.chosen(keep)
     against = "the present stack" if needs_stack else model
+    if settings.models[model].frozen and not needs_stack:
+        against += " as it would train today, not its frozen pair"
     if gain is None:
         print(f"\nNo trial beat {against}, so nothing is added.")
         return

@@ -22,7 +22,8 @@ def unknown(name: object, choices: Collection[str], what: str) -> str:
     by_spelling = {choice.lower(): choice for choice in choices}
     nearest = difflib.get_close_matches(str(name).lower(), by_spelling, n=1, cutoff=0)
     hint = f"Did you mean {by_spelling[nearest[0]]!r}?" if nearest else "There is none to choose."
-    others = f" The choices are {listing(choices, 25)}." if 1 < len(choices) <= 25 else ""
+    distinct = dict.fromkeys(choices)
+    others = f" The choices are {listing(distinct, 25)}." if 1 < len(distinct) <= 25 else ""
     return f"unknown {what} {name!r}. {hint}{others}"
 
 

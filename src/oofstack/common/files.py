@@ -6,6 +6,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -80,3 +81,14 @@ def file_digest(path: Path) -> str:
 
 def write_csv(path: Path, frame: Any) -> None:
     write_bytes(path, frame.to_csv(index=False, lineterminator="\n").encode())
+
+
+def remembered_digest(path: Path) -> str:
+    """For large files that are asked about again and again."""
+    status = path.stat()
+    return _digest_as_of(path, status.st_ctime_ns, status.st_mtime_ns, status.st_size)
+
+
+@cache
+def _digest_as_of(path: Path, *stamp: int) -> str:
+    return file_digest(path)

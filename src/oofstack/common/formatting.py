@@ -7,8 +7,8 @@ def figure(value: float | None, signed: bool = False) -> str:
     if value is None or value != value:
         return "n/a"
     sign = "+" if signed else ""
-    if 0 < abs(value) < 1e-4 and not signed:
-        return f"{value:.3g}"
+    if 0 < abs(value) < 1e-4 or abs(value) >= 1e12:
+        return f"{value:{sign}.4g}"
     return f"{value:{sign}.{5 if abs(value) < 10 else 3 if abs(value) < 1000 else 1}f}"
 
 

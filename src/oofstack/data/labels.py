@@ -124,7 +124,11 @@ def _regression(table: Table, name: str, metric: Metric, schema: Schema) -> Targ
         raise UserError(f"{table.place(name, row)}: {metric.name} is undefined for {y[row]:g}.")
     if np.ptp(y) == 0:
         raise UserError(f"{table.name}, column {name!r} is {y[0]:g} in every row.")
-    return Target(name, "regression", nonnegative=bool(y.min() >= 0))
+    if y.min() < 0 or not metric.relative or metric.name == "rmsle":
+        return Target(name, "regression", nonnegative=bool(y.min() >= 0))
+    # A percentage error has no unit, so the 1 in log(1 + y) must come from the target itself.
+    small = float(np.quantile(y[y > 0], 0.01, method="lower"))
+    return Target(name, "regression", nonnegative=True, shift=small / (100 if y.min() else 1))
 
 
 def spelt_as_in(sample: Table | None, target: Target) -> Target:

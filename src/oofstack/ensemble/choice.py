@@ -69,16 +69,19 @@ def _blocks_within_folds(problem: Problem) -> Array:
     return np.unique(block_of[problem.scored], return_inverse=True)[1]
 
 
+def likely_decisions(problem: Problem, oof: Array) -> list[Array]:
+    """For the scored rows, under the rule that the model would likely get."""
+    parts = zip(
+        problem.tasks, problem.ys, by_target(problem.tasks, oof[problem.scored]), strict=True
+    )
+    return [likely_rule(task, y[problem.scored], part)(part) for task, y, part in parts]
+
+
 def _merits(problem: Problem, oof: Array, block_of: Array) -> Sequence[float]:
-    """Each block's score, higher the better, under the rule that the model would likely get."""
-    blocks = [np.flatnonzero(block_of == block) for block in range(block_of.max() + 1)]
-    parts = by_target(problem.tasks, oof[problem.scored])
-    scores = []
-    for task, y, part in zip(problem.tasks, problem.ys, parts, strict=True):
-        y = y[problem.scored]
-        decided = likely_rule(task, y, part)(part)
-        scores.append([task.measure(y[rows], decided[rows]) for rows in blocks])
-    return list(problem.metric.sign * np.mean(scores, axis=0))
+    """Each block's score, the higher the better."""
+    decisions = likely_decisions(problem, oof)
+    blocks = (np.flatnonzero(block_of == block) for block in range(block_of.max() + 1))
+    return [problem.metric.sign * problem.pooled(decisions, rows) for rows in blocks]
 
 
 def _best(merits: Array, candidates: int) -> int:

@@ -126,24 +126,27 @@ def _rows_by_index(table: Table, index: str, own: pd.Series) -> Array:
 
 def _without_labels(oof: Table, problem: Problem) -> Table:
     """Notebooks often save the true labels beside their guesses, under any name."""
+    # Where there is a column too many, labels that were rounded count too.
+    wanted = sum(task.target.width for task in problem.tasks)
+    tolerance = 0.01 if len(set(oof.cells) - {FOLD}) > wanted else 1e-5
     copies = [
         name
         for name in oof.cells
         for task, y in zip(problem.tasks, problem.ys, strict=True)
-        if _are_labels(oof.text(name), task.target, y[problem.folds.covered])
+        if _are_labels(oof.text(name), task.target, y[problem.folds.covered], tolerance)
     ]
     if not set(oof.cells) - {*copies, FOLD}:
         raise UserError(f"{oof.name} holds the true labels, and no predictions.")
     return oof.only([name for name in oof.cells if name not in copies])
 
 
-def _are_labels(cells: pd.Series, target: Target, y: Array) -> bool:
+def _are_labels(cells: pd.Series, target: Target, y: Array, tolerance: float) -> bool:
     cells = cells.iloc[:LABELS_COMPARED]
     y = y[:LABELS_COMPARED]
     if target.classes and (np.array(target.classes)[target.codes(y)] == cells).all():
         return True
     numbers = pd.to_numeric(cells, errors="coerce").to_numpy(float)
-    return bool(np.allclose(numbers, y, rtol=0, atol=1e-5 * y.std()))
+    return bool(np.allclose(numbers, y, rtol=0, atol=tolerance * y.std()))
 
 
 def _values(table: Table, tasks: Sequence[Task]) -> Array:
@@ -185,5 +188,6 @@ def _prediction_columns(table: Table, tasks: Sequence[Task]) -> list[str]:
     if len(names) == len(ours) and (unnamed or len(ours) == 1):
         return names
     raise UserError(
-        f"{table.name} has the columns {listing(names)}. It needs only {listing(ours)}."
+        f"{table.name} has the columns {listing(names)}. "
+        f"It needs the predictions alone, as {listing(ours)}."
     )

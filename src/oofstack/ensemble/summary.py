@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from oofstack.ensemble.constant import constant_score
+from oofstack.ensemble.decisions import Rule
 from oofstack.ensemble.verdict import Verdict
 from oofstack.problem.pair import Manifest
 from oofstack.problem.problem import Problem
@@ -33,7 +34,7 @@ def summarise(
         "estimate": asdict(choice.estimate),
         "tries": verdict.tries,
         "luck": verdict.luck,
-        "rules": [str(rule) for rule in choice.rules],
+        "rules": [_described(rule, len(choice.rules)) for rule in choice.rules],
         "baseline": constant_score(problem),
         "best_single": {"name": verdict.best_single, "score": verdict.single_score},
         "gain": asdict(verdict.gain),
@@ -51,6 +52,11 @@ def summarise(
             for name in ranked
         ],
     }
+
+
+def _described(rule: Rule, targets: int) -> str:
+    is_plain = type(rule) is Rule
+    return str(rule) if is_plain or targets == 1 else f"{rule} for {rule.task.target.name}"
 
 
 def _method(problem: Problem) -> str:

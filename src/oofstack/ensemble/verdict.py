@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from oofstack.common.arrays import Array
-from oofstack.ensemble.choice import Choice, choose
+from oofstack.ensemble.choice import Choice, choose, likely_decisions
 from oofstack.ensemble.contribution import cross_validated_blend
 from oofstack.problem.noise import Estimate, luck_of_best
 from oofstack.problem.problem import Problem
@@ -38,7 +38,7 @@ def judge(
     choice = choose(problem, candidates, rivals)
     sign = problem.metric.sign
     tried = sum(count for count in tries.values() if count > 1)
-    best = max(singles, key=lambda n: np.nan_to_num(sign * problem.score(singles[n]), nan=-np.inf))
+    best = max(singles, key=lambda name: _likely_merit(problem, singles[name]))
     single = choose(problem, {best: singles[best]})
     own = choose(problem, {choice.name: {**singles, **candidates}[choice.name]})
     gain = own.estimate.gain_over(single.estimate, sign, len(candidates) + tried)
@@ -48,6 +48,11 @@ def judge(
     luck = _luck(problem, choice.estimate, untuned, tried) if tried else 0.0
     choice = replace(choice, estimate=choice.estimate.shifted(-sign * luck))
     return Verdict(choice, best, single.estimate.value, gain, tried, luck)
+
+
+def _likely_merit(problem: Problem, oof: Array) -> float:
+    score = problem.measure(likely_decisions(problem, oof), np.ones(len(problem.scored), bool))
+    return float(np.nan_to_num(problem.metric.sign * score, nan=-np.inf))
 
 
 def _luck(problem: Problem, estimate: Estimate, untuned: Mapping[str, Array], tries: int) -> float:

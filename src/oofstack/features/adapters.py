@@ -78,7 +78,7 @@ class LabelFunction(Adapter):
         self.y = y
 
     def transform(self, rows: pd.DataFrame) -> Columns:
-        return self.call(self.rows.copy(), self.y.copy(), rows.copy())
+        return self.call(self.rows.copy(), self.y.copy(), rows)
 
 
 class Transformer(Adapter):

@@ -22,6 +22,7 @@ class TargetEncode(Step):
 
     sees = "labels"
     screens = True
+    has_prior = True
     takes_categories = True
 
     def __init__(
@@ -49,6 +50,7 @@ class TargetEncode(Step):
             chosen = [named(frame, names) for names in as_list(self.columns)]
         keys = Keys(frame)
         self.known = [(names, pd.unique(keys(names))) for names in chosen]
+        self.learn(np.empty((0, len(chosen)), np.int32), pd.Series(labels.y[:0]))
 
     def encode(self, frame: pd.DataFrame) -> Array:
         """Each row's place among the known keys of each combination, or -1."""

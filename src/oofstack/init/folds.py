@@ -3,11 +3,16 @@
 from collections.abc import Mapping
 from typing import Any
 
+import pandas as pd
+from pandas.api import types
+
 from oofstack.common.errors import require_choice
 from oofstack.data.dataset import Dataset
 from oofstack.init import splits
 from oofstack.init.findings import Findings
-from oofstack.problem.grouping import group_values
+from oofstack.init.later import later_in
+from oofstack.problem.grouping import group_values, time_values
+from oofstack.settings.fields import as_list
 
 GROUP_KINDS = (None, "group", "stratified_group", "holdout")
 MOSTLY_REPEATED = 1.8
@@ -22,16 +27,19 @@ def infer_folds(dataset: Dataset, data: Findings, count: int, given: Mapping[str
     for key in found.values.keys() - {"kind"}:
         require_choice(given[key], list(train), "column", f"--{key}")
     _find_structure(dataset, data, found)
+    reading = dataset.schema.readings.get(group := found.values.get("group", ""))
+    if reading and reading.kind == "number" and reading.levels:
+        data.record("types", {group: "text"}, "the groups are codes, some with letters")
 
     if "column" in found.values:
         found.record("kind", "column", "a fold column is given")
     elif "time" in found.values:
         found.record("kind", "forward", "each fold predicts rows later than those it learns from")
-        count = min(count, 4, train[found.values["time"]].nunique() - 1)
+        count = min(count, 4, time_values(train, as_list(found.values["time"])).nunique() - 1)
     elif found.values.keys() & {"group", "twins"}:
         found.record("kind", "stratified_group" if target.classes else "group", "groups stay whole")
         if name := found.values.get("group"):
-            parts = (found.values.get(key) for key in ("before", "days"))
+            parts = (found.values.get(key) for key in ("pattern", "days"))
             count = min(count, group_values(train[name], *parts).nunique())
     elif max(target.shares, default=0) * len(train) >= count:
         found.record("kind", "stratified", "every fold gets its share of each class")
@@ -43,22 +51,45 @@ def infer_folds(dataset: Dataset, data: Findings, count: int, given: Mapping[str
 
 
 def _find_structure(dataset: Dataset, data: Findings, found: Findings) -> None:
-    train = dataset.train
-    test = dataset.test
+    train, test = (_with_whole_codes(dataset, frame) for frame in (dataset.train, dataset.test))
     kind = found.values.get("kind")
     is_open = found.values.keys() <= {"kind"}
-    if is_open and kind in (None, "forward", "holdout") and (time := splits.later_in(train, test)):
-        blank = train[time].isna().sum()
-        unknown = f"; only a refit learns from the {blank:,} rows without one" if blank else ""
-        found.record("time", time, f"test lies after train in it{unknown}")
+    if is_open and kind in (None, "forward", "holdout"):
+        _find_time(dataset, data, found)
     if kind not in GROUP_KINDS or found.values.keys() & {"time", "column"}:
         return
     if is_open and (group := splits.groups_apart(train, test, data.values["id"])):
         found.record("group", group.column, group.reason)
         for key, finding in group.parts.items():
             found.record(key, *finding)
-        if not group.parts and group.count <= train[group.column].count() / MOSTLY_REPEATED:
+        if not group.parts and _only_names_groups(train[group.column], test[group.column]):
             data.extend("withhold", [group.column], "groups that test lacks")
     hidden = [data.values["id"], *data.values.get("withhold", ())]
     if reason := splits.twins_apart(train, test[[name for name in test if name not in hidden]]):
         found.record("twins", True, reason)
+
+
+def _find_time(dataset: Dataset, data: Findings, found: Findings) -> None:
+    if names := later_in(dataset.train, dataset.test, data.values["id"]):
+        blank = time_values(dataset.train, names).isna().sum()
+        unknown = f"; only a refit learns from the {blank:,} rows without one" if blank else ""
+        found.record(
+            "time", names if names[1:] else names[0], f"test lies after train in it{unknown}"
+        )
+
+
+def _with_whole_codes(dataset: Dataset, frame: pd.DataFrame) -> pd.DataFrame:
+    """Codes such as 1001 and A25 were read as a number and a word, and are one column again."""
+    parted = {words: name for words, name in dataset.schema.word_columns.items() if words in frame}
+    whole = {
+        name: frame[words].fillna(frame[name].astype(float).astype(str))
+        for words, name in parted.items()
+        if types.is_numeric_dtype(frame[name])
+    }
+    return frame.drop(columns=list(parted)).assign(**whole)
+
+
+def _only_names_groups(train: pd.Series, test: pd.Series) -> bool:
+    is_amount = types.is_float_dtype(train) and (train % 1 > 0).any()
+    is_repeated = train.nunique() <= train.count() / MOSTLY_REPEATED
+    return bool(is_repeated and not is_amount and test.isin(train).mean() <= 0.05)

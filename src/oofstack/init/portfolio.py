@@ -60,8 +60,8 @@ class Portfolio:
         """`folds` is that section of the settings."""
         first: list[Any] = list(AUTO)
         if "group" in folds and "days" not in folds and folds["group"] in self.dataset.test:
-            before = {"before": folds["before"]} if "before" in folds else {}
-            first.append({"group_size": {"column": folds["group"], **before}})
+            part = {"pattern": folds["pattern"]} if "pattern" in folds else {}
+            first.append({"group_size": {"column": folds["group"], **part}})
         sets: Entries = {"base": {"steps": first}}
         if self.effort == "quick":
             return sets

@@ -4,6 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import pandas as pd
+
 from oofstack.common.errors import UserError, listing
 from oofstack.data import ids, labels
 from oofstack.data.dataset import Dataset, Read, build_dataset, read_sample, read_train_and_test
@@ -15,6 +17,7 @@ from oofstack.init.findings import Findings
 from oofstack.problem.metrics import Metric
 from oofstack.settings.sections import DataSettings
 from oofstack.settings.validation import parse
+from oofstack.training.vanishing import FILLERS, LEAST_ROWS
 
 ID_NAME = re.compile(
     r"(?i:^id[\W_]|(?:^|[\W_])id$|^(?:index|row|row.?number|unnamed: 0)$)|^id[A-Z]|[a-z]I[Dd]$"
@@ -49,6 +52,10 @@ def infer_data(
     found.extend(
         "withhold", [n for n in train_only if n not in taken], "only in train, so never features"
     )
+    blanked = [
+        n for n in test.cells if n in train.cells and n not in taken and _is_blanked(train, test, n)
+    ]
+    found.extend("withhold", blanked, "varied in train, and one filler such as 0 throughout test")
     if order := _class_order(found.values["target"], train, asked, metric):
         found.record("classes", *order)
 
@@ -56,6 +63,16 @@ def infer_data(
     dataset = build_dataset(settings, metric, read)
     _record_outcome(found, dataset)
     return found, dataset
+
+
+def _is_blanked(train: Table, test: Table, name: str) -> bool:
+    """As hosts do with a column that is known only after the outcome."""
+    first = test.cells[name].iloc[0]
+    if len(test.cells) < LEAST_ROWS or str(first).removesuffix(".0") not in map(str, FILLERS):
+        return False
+    if (test.cells[name] != first).any() or train.cells[name].nunique() < LEAST_ROWS:
+        return False
+    return bool((pd.to_numeric(train.text(name), errors="coerce") == float(first)).mean() < 0.5)
 
 
 def _find_id(test: Table, sample: Table | None) -> tuple[str | None, str]:
@@ -132,6 +149,8 @@ def _class_order(
         return sorted(
             classes, key=wanted.__contains__
         ), "the column's name makes the last one positive"
+    if metric.kinds == ("binary",):  # F1 and average precision are about finding the rarer one.
+        classes.sort(key=lambda label: -(train.text(name) == label).sum())
     order = sorted(classes, key=lambda c: re.split(r"[\W_]", c.lower())[0] not in NEGATIVE_WORDS)
     return order, "the last is the positive class; if not, swap them or give --classes"
 

@@ -13,6 +13,7 @@ from oofstack.problem.metrics import find_metric
 from oofstack.search.space import search_space
 from oofstack.settings.sections import FoldSettings, Model, ModelEntry, Settings
 from oofstack.training.component import Component
+from oofstack.training.fit_step import FitStep
 from oofstack.training.learner import Learner
 from oofstack.training.step import Sees, Step
 from oofstack.workspace.components import Components, declared
@@ -91,17 +92,23 @@ def check_folds(folds: FoldSettings) -> None:
     for key in given:
         if key not in (*needed, *others):
             raise UserError(f"folds: {folds.kind} folds would ignore `{key}:`. Change `kind:`.")
-    for key, needs in (("gap", "time"), ("before", "group"), ("days", "group")):
+    for key, needs in (("gap", "time"), ("pattern", "group"), ("days", "group")):
         if getattr(folds, key) and needs not in given:
             raise UserError(f"folds: `{key}:` needs `{needs}:`.")
-    if folds.before == "" or (folds.before and folds.days):
-        raise UserError("folds: give either a separator as `before:`, or `days:`.")
+    if folds.pattern and folds.days:
+        raise UserError("folds: give either `pattern:` or `days:`.")
     if folds.repeats > 1 and (folds.time or folds.column):
         raise UserError("folds: only random folds can be repeated.")
 
 
 def _check_needs(paths: Paths, settings: Settings, used: Sequence[Component], where: str) -> None:
     _check_files(paths, declared(used, "tables"), where)
+    readers = [each for each in used if not isinstance(each, FitStep)]
+    for name in set(declared(readers, "tables")) & {settings.data.labels or settings.data.train}:
+        raise UserError(
+            f"{where}: {name} holds the held-out rows' labels. To learn from the others', write a "
+            'function(fit, y, rows), or a step with sees = "labels".'
+        )
     for name in declared(used, "files"):
         file = paths.root / name
         watched = (paths.src, paths.raw, paths.external)

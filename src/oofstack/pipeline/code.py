@@ -50,8 +50,17 @@ class UserCode:
             for file in files - found:
                 found.add(file)
                 waiting += _imports(self.sources[file], file.relative_to(self.src).parts[:-1])
+                waiting += [text for text in _texts(self.sources[file]) if self._is_module(text)]
         data = [f for f, readers in self.readers.items() if (readers or found) & found]
         return sorted([*found, *data]), outside
+
+    def _is_module(self, text: str) -> bool:
+        return "." in text and self.src / f"{text.replace('.', '/')}.py" in self.sources
+
+    def file_names_in(self, files: Iterable[Path]) -> set[str]:
+        """The last part of every string in these files, any of which may name a file."""
+        texts = (text for file in files for text in _texts(self.sources.get(file, b"")))
+        return {text.rpartition("/")[2] for text in texts}
 
     def _files_of(self, module: str) -> Iterator[Path]:
         """Importing a module also runs the `__init__.py` of each package above it."""
@@ -63,13 +72,21 @@ class UserCode:
 
 
 @cache
-def _imports(source: bytes, package: tuple[str, ...]) -> list[str]:
+def _nodes(source: bytes) -> list[ast.AST]:
     try:
-        nodes = list(ast.walk(ast.parse(source)))
+        return list(ast.walk(ast.parse(source)))
     except SyntaxError:
         return []  # Importing it reports the error, with its line.
+
+
+def _texts(source: bytes) -> list[str]:
+    constants = (node.value for node in _nodes(source) if isinstance(node, ast.Constant))
+    return [value for value in constants if isinstance(value, str)]
+
+
+def _imports(source: bytes, package: tuple[str, ...]) -> list[str]:
     names = []
-    for node in nodes:
+    for node in _nodes(source):
         if isinstance(node, ast.Import):
             names += [alias.name for alias in node.names]
         elif isinstance(node, ast.ImportFrom):

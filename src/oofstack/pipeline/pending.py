@@ -11,7 +11,7 @@ from oofstack.common.errors import UserError
 from oofstack.pipeline.specs import Specs
 from oofstack.settings.plain import plain
 from oofstack.settings.sections import Settings
-from oofstack.workspace import scratch
+from oofstack.workspace import frozen, scratch
 from oofstack.workspace.params import load_yaml, read_settings
 from oofstack.workspace.paths import Paths
 from oofstack.workspace.spec import Spec
@@ -32,7 +32,7 @@ class Pending:
     frozen: bool = False
 
 
-def pending_models(paths: Paths, specs: Specs, only: Collection[str | None] = ()) -> list[Pending]:
+def pending_models(paths: Paths, specs: Specs, only: Collection[str] = ()) -> list[Pending]:
     """Also the frozen models that would otherwise train."""
     timings = scratch.latest_timings(paths)
     pending = []
@@ -71,12 +71,20 @@ def _why_out_of_date(paths: Paths, settings: Settings, model: str | None) -> str
     if not all((paths.raw / name).exists() for name in settings.data.files):
         return None  # A copy that is only for `predict`.
     specs = Specs(paths, settings)
-    base = [model] if model in settings.models else []
+    base = [name for name in settings.models if name == model]
     for each in pending_models(paths, specs, base):
         if not each.frozen:
             return f"for {each.model}, {each.reason}"
+    stages = frozen.recorded_stages(paths)
+    kept = [name for name in base or settings.models if settings.models[name].frozen]
+    for name in frozen.unlike_the_record(paths, stages, kept):
+        return f"dvc.lock has another pair of {name}"
     if base:
         return None
+    if {"stack", "submission"} <= stages.keys():
+        made, used = stages["stack"]["outs"], stages["submission"]["deps"]
+        if len({each["md5"] for each in (*made, *used) if each["path"] == "models/stack"}) > 1:
+            return "reports/submission.csv is from an earlier stack"
     if reason := _difference(paths.stack / "spec.yaml", specs.stack()):
         return f"for the stack, {reason}"
     return replaced_inputs(Store(paths))

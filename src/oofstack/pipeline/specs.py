@@ -2,10 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
-from oofstack.common.files import file_digest
+from oofstack.common.files import remembered_digest
 from oofstack.common.pickles import ENGINE
 from oofstack.ensemble.outside_pair import pair_files
 from oofstack.pipeline import code
@@ -72,7 +71,6 @@ class Specs:
         metas = {name: replace(entry, note=None) for name, entry in stack.models.items()}
         settings = replace(
             self.shared,
-            data=self.settings.data,
             features=self._feature_sets(filter(None, (each.features for each in metas.values()))),
             models={
                 name: Model(trust=entry.trust, tries=entry.tries)
@@ -101,7 +99,9 @@ class Specs:
         modules = {base.__module__ for each in used for base in type(each).__mro__}
         return Spec(
             settings,
-            self._hashes(self._data_files(settings, used), self.paths.root),
+            self._hashes(
+                [*self._data_files(settings, used), *self._named_by(own)], self.paths.root
+            ),
             self._hashes(own, self.paths.root),
             code.engine_digests(frozenset([*modules, *(f"oofstack.{name}" for name in engine)])),
             code.library_versions([*declared(used, "libraries"), *imported]),
@@ -118,19 +118,18 @@ class Specs:
             *(file for path in named for file in (path, *path.rglob("*")) if file.is_file()),
         ]
 
+    def _named_by(self, own: Sequence[Path]) -> list[Path]:
+        """Files under data/ that the user's code opens itself, as a notebook would."""
+        names = self.user_code.file_names_in(own)
+        folders = (self.paths.raw, self.paths.external) if names else ()
+        return [
+            f for folder in folders for f in folder.rglob("*.*") if f.name in names and f.is_file()
+        ]
+
     def _hashes(self, files: Iterable[Path], root: Path) -> dict[str, str]:
-        return {file.relative_to(root).as_posix(): _digest(file) for file in sorted(files)}
-
-
-def _digest(file: Path) -> str:
-    status = file.stat()
-    return _digest_as_of(file, status.st_ctime_ns, status.st_mtime_ns, status.st_size)
-
-
-@cache
-def _digest_as_of(file: Path, *stamp: int) -> str:
-    """Every spec names train and test, and a notebook asks again and again."""
-    return file_digest(file)
+        return {
+            file.relative_to(root).as_posix(): remembered_digest(file) for file in sorted(files)
+        }
 
 
 def _modules_named(settings: Settings) -> set[str]:

@@ -1,6 +1,5 @@
 """Each row's group and time, as `folds:` in params.yaml declares them."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,15 +10,20 @@ from oofstack.common.arrays import Array
 from oofstack.common.errors import UserError, require_choice
 from oofstack.common.keys import Keys
 from oofstack.problem.folds import Structure
+from oofstack.settings.fields import as_list
 from oofstack.settings.sections import FoldSettings
+
+PART = 10_000
+"""Above any month, week, day or hour."""
 
 
 def group_values(
-    column: pd.Series, before: str | None = None, days: int | None = None
+    column: pd.Series, pattern: str | None = None, days: int | None = None
 ) -> pd.Series:
-    """The column itself, its text before the last separator, or its run of so many days."""
-    if before is not None:
-        return column.astype(str).str.replace(f"^(.*){re.escape(before)}.*$", r"\1", regex=True)
+    """The column itself, the part of it that a pattern captures, or its run of so many days."""
+    if pattern is not None:
+        text = column.astype(str)
+        return text.str.extract(pattern, expand=False).fillna(text)
     if days is None:
         return column
     if not types.is_datetime64_any_dtype(column):
@@ -27,8 +31,49 @@ def group_values(
     return (column - pd.Timestamp(0).as_unit("us")).dt.days // days
 
 
+def time_values(frame: pd.DataFrame, names: Sequence[str]) -> pd.Series:
+    """Values that sort as the times do: from one column, or from a year and its parts."""
+    if len(names) > 1:
+        if not all(types.is_numeric_dtype(frame[name]) for name in names):
+            raise UserError("folds.time: several columns must all be numbers, the year first.")
+        return _in_order(frame[list(names)])
+    column = frame[names[0]]
+    if not types.is_string_dtype(column):
+        return column
+    if column.isna().all():
+        return pd.Series(np.nan, column.index)
+    if not names_periods(column):
+        raise UserError(
+            f"folds.time: column {names[0]!r} holds text, and not of one form such as 2019Q3 or "
+            "era12. Give dates or numbers."
+        )
+    codes, periods = pd.factorize(column)
+    parts = pd.Series(periods, dtype=str).str.findall(r"\d+").tolist()
+    return _in_order(pd.DataFrame(parts).astype(float)).reindex(codes).set_axis(column.index)
+
+
+def names_periods(column: pd.Series) -> bool:
+    """Text that differs only in one number, or in numbers of which the first is a year."""
+    values = column.dropna().drop_duplicates()
+    is_ordered = values.str.fullmatch(r"\D*(?:\d+\D*|(?:19|20)\d\d(?:\D+\d{1,4}){1,2}\D*)")
+    return bool(is_ordered.all() and values.str.replace(r"\d+", "", regex=True).nunique() == 1)
+
+
+def _in_order(parts: pd.DataFrame) -> pd.Series:
+    return pd.Series(parts.to_numpy(float) @ PART ** np.arange(parts.shape[1])[::-1], parts.index)
+
+
+def twin_columns(train: pd.DataFrame, features: Sequence[str]) -> list[str]:
+    """Without any that merely names each row, as a second id does."""
+
+    def names_rows(column: pd.Series) -> bool:
+        is_label = types.is_integer_dtype(column) or types.is_string_dtype(column)
+        return bool(is_label and column.iloc[:2000].is_unique and column.is_unique)
+
+    return [name for name in features if not names_rows(train[name])] or list(features)
+
+
 def structure_of(settings: FoldSettings, train: pd.DataFrame, features: Sequence[str]) -> Structure:
-    """`features` are the columns in which twins agree."""
     times = _times(settings, train, train) if settings.time else None
     return Structure(_groups(settings, train, features), times, settings.gap)
 
@@ -50,11 +95,11 @@ def structure_beside(
 
 def _declared_groups(settings: FoldSettings, frame: pd.DataFrame) -> pd.Series:
     require_choice(settings.group, list(frame), "column", "folds.group")
-    return group_values(frame[settings.group], settings.before, settings.days)
+    return group_values(frame[settings.group], settings.pattern, settings.days)
 
 
 def _groups(settings: FoldSettings, train: pd.DataFrame, features: Sequence[str]) -> Array | None:
-    twins = pd.factorize(Keys(train)(features))[0] if settings.twins else None
+    twins = pd.factorize(Keys(train)(twin_columns(train, features)))[0] if settings.twins else None
     if settings.group is None:
         return twins
     codes: Array = pd.factorize(_declared_groups(settings, train), sort=True)[0]
@@ -74,9 +119,9 @@ def _linked(groups: Array, twins: Array) -> Array:
 
 def _times(settings: FoldSettings, train: pd.DataFrame, rows: pd.DataFrame) -> Array:
     """A time between two of train's ranks with the later one."""
-    require_choice(settings.time, list(train), "column", "folds.time")
-    if types.is_string_dtype(train[settings.time]):
-        raise UserError(f"folds.time: column {settings.time!r} holds text, not dates or numbers.")
-    moments = np.unique(train[settings.time].dropna())
-    ranks = np.searchsorted(moments, rows[settings.time].to_numpy())
-    return np.where(rows[settings.time].isna(), np.nan, ranks)
+    names = as_list(settings.time)
+    for name in names:
+        require_choice(name, list(train), "column", "folds.time")
+    moments = np.unique(time_values(train, names).dropna())
+    times = time_values(rows, names)
+    return np.where(times.isna(), np.nan, np.searchsorted(moments, times.to_numpy()))

@@ -58,13 +58,14 @@ class Problem:
         if self.metric.of_order:
             fold_of = self.scoring.first_fold[self.scored]
             folds = [np.flatnonzero(rows & (fold_of == fold)) for fold in np.unique(fold_of[rows])]
-            scores = np.array([self._pooled(decisions, fold) for fold in folds])
+            scores = np.array([self.pooled(decisions, fold) for fold in folds])
             if (known := np.isfinite(scores)).any():
                 sizes = np.array(list(map(len, folds)))
                 return float(np.average(scores[known], weights=sizes[known]))
-        return self._pooled(decisions, np.flatnonzero(rows))
+        return self.pooled(decisions, np.flatnonzero(rows))
 
-    def _pooled(self, decisions: Sequence[Array], rows: Array) -> float:
+    def pooled(self, decisions: Sequence[Array], rows: Array) -> float:
+        """The score at these positions among the scored rows, all taken together."""
         parts = zip(self.tasks, self.ys, decisions, strict=True)
         return float(np.mean([task.measure(y[self.scored[rows]], d[rows]) for task, y, d in parts]))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -19,6 +20,14 @@ class Scale:
 
     forward: Callable[[Array], Array] = np.positive
     inverse: Callable[[Array], Array] = np.positive
+
+
+def _shifted_log(shift: float, values: Array) -> Array:
+    return np.log(values + shift)
+
+
+def _shifted_exp(shift: float, logs: Array) -> Array:
+    return np.exp(logs) - shift
 
 
 SCALES = {
@@ -42,6 +51,8 @@ class Target:
     levels: Sequence[float] = ()
     """The number that stands for each class of an ordinal target."""
     nonnegative: bool = False
+    shift: float = 1.0
+    """What is added before the logarithm is taken, under a metric of relative errors."""
 
     @property
     def has_probabilities(self) -> bool:
@@ -89,7 +100,11 @@ class Task:
     @property
     def scale(self) -> Scale:
         """The scale on which models train and are blended."""
-        return SCALES["log1p" if self.in_logs else "none"]
+        if not self.in_logs or self.target.shift == 1:
+            return SCALES["log1p" if self.in_logs else "none"]
+        return Scale(
+            partial(_shifted_log, self.target.shift), partial(_shifted_exp, self.target.shift)
+        )
 
     def to_model_scale(self, y: Array) -> Array:
         """Class codes stay as they are."""

@@ -9,7 +9,7 @@ from optuna.trial import FrozenTrial
 from oofstack.common.arrays import Array
 from oofstack.common.errors import UserError
 from oofstack.common.files import digest
-from oofstack.ensemble.vetting import too_good
+from oofstack.ensemble.vetting import left_out_of_stack
 from oofstack.learners import find_learner
 from oofstack.problem.noise import Estimate
 from oofstack.problem.pair import Pair
@@ -70,11 +70,11 @@ class Tuner:
     @cached_property
     def stack_judge(self) -> Judge:
         names = stack_around(self.settings, self.name)
-        pairs = {name: self.store.read_pair(self.paths.oof / name) for name in names}
-        oofs = {name: pair.oof for name, (pair, _) in pairs.items()}
-        manifests = {name: manifest for name, (_, manifest) in pairs.items()}
-        left_out = too_good(self.store.problem, self.settings, oofs, manifests)
-        return Judge(self.store.problem, {n: oof for n, oof in oofs.items() if n not in left_out})
+        found = {name: self.store.read_pair(self.paths.oof / name) for name in names}
+        pairs = {name: pair for name, (pair, _) in found.items()}
+        manifests = {name: manifest for name, (_, manifest) in found.items()}
+        left_out = left_out_of_stack(self.store.problem, self.settings, pairs, manifests)
+        return Judge(self.store.problem, {n: pairs[n].oof for n in names if n not in left_out})
 
     def search(self, total: int | None, timeout: float | None) -> None:
         jobs = Assembly(self.store, self.settings).jobs(self.name)

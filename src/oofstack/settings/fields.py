@@ -1,5 +1,6 @@
 """The kinds of value in params.yaml. Each tells pydantic about itself only when pydantic asks."""
 
+import re
 from collections.abc import Callable
 from dataclasses import Field, dataclass, field, fields
 from typing import Annotated, Any, TypeAlias, TypeVar
@@ -65,8 +66,19 @@ class Between:
         return number
 
 
+def _as_pattern(value: Any) -> Any:
+    try:
+        captures = re.compile(str(value)).groups
+    except re.error as error:
+        raise ValueError(f"{value!r} is no regular expression: {error}.") from error
+    if captures != 1:
+        raise ValueError("put one pair of brackets round the group's part, as in '^(.*)_'.")
+    return value
+
+
 NULL = {"type": "null"}
 Text: TypeAlias = Annotated[str, Tidied(_as_text, lambda _: [{"type": ["number", "boolean"]}])]
+Pattern: TypeAlias = Annotated[str, Tidied(_as_pattern, lambda _: [])]
 Many: TypeAlias = Annotated[list[T], Tidied(as_list, lambda usual: [usual["items"], NULL])]
 Entries: TypeAlias = Annotated[dict[str, T], Tidied(_as_entries, lambda _: [NULL])]
 

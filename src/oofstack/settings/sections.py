@@ -6,7 +6,7 @@ These are plain dataclasses, so that a stage can read its checked spec without i
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
 
-from oofstack.settings.fields import Between, Call, Entries, Many, Section, Text
+from oofstack.settings.fields import Between, Call, Entries, Many, Pattern, Section, Text
 
 Kind = Literal["binary", "multiclass", "ordinal", "regression"]
 Shape = Literal["per_target", "per_class"]
@@ -50,10 +50,10 @@ class FoldSettings(Section):
     fraction: Annotated[float, Between(0.01, 0.99)] = 0.3
     gap: Annotated[int, Between(0, 10**9)] = 0
     group: Text | None = None
-    before: Text | None = None
+    pattern: Pattern | None = None
     days: Annotated[int, Between(1, 10**5)] | None = None
     twins: bool = False
-    time: Text | None = None
+    time: Text | Many[Text] | None = None
     column: Text | None = None
 
 

@@ -1,7 +1,9 @@
 """What steps and learners declare. Specs, checks and workers read this, and know none by name."""
 
+import copy
+import inspect
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 
 class Component:
@@ -20,6 +22,14 @@ class Component:
 
     provided: Mapping[str, Any] = {}
     """What the engine loaded for the declared needs, by name."""
+
+    def own_class_state(self) -> Self:
+        """A dict or list on a user's class would carry one fold's labels to the next, unsaved."""
+        users = [base for base in type(self).__mro__ if not base.__module__.startswith("oofstack")]
+        for name in {name for base in users for name in vars(base) if not name.startswith("__")}:
+            if isinstance(value := inspect.getattr_static(self, name), dict | list | set):
+                vars(self).setdefault(name, copy.deepcopy(value))
+        return self
 
     def table(self, file: str) -> Any:
         """A copy of a declared table."""

@@ -40,7 +40,7 @@ class Recipe:
         return "cuda" in (self.device, *(runner.device(self.device) for runner in runners))
 
     def new_learner(self) -> Learner:
-        learner = self.learner(**self.params)
+        learner = self.learner(**self.params).own_class_state()
         learner.provided = self.provided
         return learner
 

@@ -65,6 +65,8 @@ class Step(Component):
     """
     screens: bool = False
     """`fit` may use `context.labels` to choose columns, never for a row's value."""
+    has_prior: bool = False
+    """`transform` works before `learn`, for the earliest rows, which would otherwise get blanks."""
     replaces: bool = False
     """A column of its own takes the place of one with that name. Otherwise it gets another name."""
     takes_categories: bool = False

@@ -20,7 +20,7 @@ Made = dict[str, Any]
 
 class StepRunner(FrameChange):
     def __init__(self, step: Step, label: str, is_users: bool = False) -> None:
-        self.step = step
+        self.step = step.own_class_state()
         self.label = label
         self.is_users = is_users
         self.names: dict[str, str] = {}
@@ -43,6 +43,7 @@ class StepRunner(FrameChange):
                 made, dropped = self._cross_fitted(given, context.require_labels())
             changed = changed_columns(made, given) if step.replaces else list(made)
             _require_same_order(made, given, changed if step.replaces else [], context.id)
+            _require_something_left(made, given, changed if step.replaces else [])
         self.names = _free_names(made, () if step.replaces else frame.columns)
         self.dropped = [name for name in dropped if name in frame and name != context.id]
         self.suspects = [self.names[name] for name in changed if self.is_users]
@@ -81,6 +82,9 @@ class StepRunner(FrameChange):
             fresh = copy.deepcopy(step, {id(step.provided): step.provided})
             fresh.learn(_take(rows, fit), pd.Series(labels.y[fit]))
             parts.append((predict, _columns(fresh, _take(rows, predict), _take(frame, predict))[0]))
+        first = _others(parts, len(frame))
+        if step.has_prior and len(first):
+            parts.append((first, _columns(step, _take(rows, first), _take(frame, first))[0]))
         step.learn(rows, pd.Series(labels.y, copy=True))
         some = np.arange(min(len(frame), 50))
         sample, dropped = _columns(step, _take(rows, some), _take(frame, some))
@@ -108,7 +112,19 @@ class StepRunner(FrameChange):
 
 
 def _columns(step: Step, rows: Any, frame: pd.DataFrame) -> tuple[Made, list[str]]:
-    return as_columns(step.transform(rows), frame)
+    result = step.transform(rows)
+    if step.replaces and isinstance(rows, pd.DataFrame) and rows.index.equals(frame.index):
+        now = {name: rows[name] for name in rows.columns.intersection(frame.columns)[:5]}
+        _require_same_order(now, frame, changed_columns(now, frame), None)  # Sorted in place?
+    return as_columns(result, frame)
+
+
+def _others(pieces: list[tuple[Array, Any]], rows: int) -> Array:
+    """The positions that no piece has."""
+    left = np.ones(rows, bool)
+    for positions, _ in pieces:
+        left[positions] = False
+    return np.flatnonzero(left)
 
 
 def _pieced_together(pieces: list[tuple[Array, Any]], otherwise: Any) -> Any:
@@ -119,7 +135,7 @@ def _pieced_together(pieces: list[tuple[Array, Any]], otherwise: Any) -> Any:
             column[rows] = piece
         return column
     known = [pd.Series(piece).set_axis(rows) for rows, piece in pieces]
-    rest = pd.Series(otherwise).drop([row for rows, _ in pieces for row in rows]).dropna()
+    rest = pd.Series(otherwise).iloc[_others(pieces, len(otherwise))].dropna()
     whole = pd.concat([*known, rest] if len(rest) or not known else known)
     return tidied(whole.reindex(range(len(otherwise))))
 
@@ -150,6 +166,15 @@ def _require_same_order(
     moved = [n for n in changed if n in given and _is_shuffled(pd.Series(made[n]), given[n])]
     if id_name in moved or len(moved) > 1:
         raise UserError("it changed the order of the rows. Keep their index, or their order.")
+
+
+def _require_something_left(made: Made, given: pd.DataFrame, changed: list[str]) -> None:
+    for name in changed:
+        if name in given and pd.isna(made[name]).all() and given[name].notna().any():
+            raise UserError(
+                f"it made the column {name!r} blank in every row. If it needs the target, "
+                "give it `sees: labels`."
+            )
 
 
 def _is_shuffled(new: pd.Series, old: pd.Series) -> bool:

@@ -5,12 +5,13 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from ruamel.yaml.error import YAMLError
 
-from oofstack.common.files import link_or_copy
+from oofstack.common.files import digest, link_or_copy
 from oofstack.workspace.params import load_yaml
 from oofstack.workspace.paths import Paths
 
@@ -21,19 +22,27 @@ def last_plan(folder: Path) -> bytes | None:
     return (folder / "spec.yaml").read_bytes() if (folder / "spec.yaml").exists() else None
 
 
-def restore_recorded(paths: Paths, models: Sequence[str]) -> None:
-    """What dvc.lock records is kept. After a stopped run or a checkout, a folder may differ."""
+def recorded_stages(paths: Paths) -> dict[str, Any]:
     lock = paths.root / "dvc.lock"
     try:
-        stages = load_yaml(lock.read_bytes())["stages"] if models and lock.exists() else {}
+        return dict(load_yaml(lock.read_bytes())["stages"]) if lock.exists() else {}
     except (YAMLError, TypeError, KeyError):
-        return  # `make run` sets a damaged lock aside, and the folders are then all there is.
-    differing = [
-        f"oof@{name}"
+        return {}  # `make run` sets a damaged lock aside, and the folders are then all there is.
+
+
+def unlike_the_record(paths: Paths, stages: Mapping[str, Any], models: Iterable[str]) -> list[str]:
+    """After a stopped run or a checkout, a model's folder may not be what dvc.lock has."""
+    return [
+        name
         for name in models
         if f"oof@{name}" in stages
         and stages[f"oof@{name}"]["deps"][0]["md5"] != _md5(last_plan(paths.oof / name) or b"")
     ]
+
+
+def restore_recorded(paths: Paths, models: Sequence[str]) -> None:
+    stages = recorded_stages(paths) if models else {}
+    differing = [f"oof@{name}" for name in unlike_the_record(paths, stages, models)]
     if differing:
         # Where DVC's cache lacks one, its folder stays as it is.
         command = [sys.executable, "-m", "dvc", "checkout", "--force", "--quiet", *differing]
@@ -45,13 +54,18 @@ def _md5(content: bytes) -> str:
     return hashlib.md5(content, usedforsecurity=False).hexdigest()
 
 
-def spare_copy(paths: Paths, model: str, plan: bytes) -> Path | None:
-    """A second name for the model's files, since DVC empties a stage's folder to force it."""
-    spare = paths.frozen / model
-    folder = paths.oof / model
-    if last_plan(spare) != plan and last_plan(folder) == plan:
-        copy_folder(folder, spare)
-    return spare if last_plan(spare) == plan else None
+def spare_of(paths: Paths, model: str, plan: bytes) -> Path:
+    """Holds a second name for the model's files, since DVC empties a stage's folder to run it."""
+    return paths.frozen / model / digest(plan)
+
+
+def spares(paths: Paths, model: str, plan: bytes | None) -> list[Path]:
+    """The spare for `plan`, made if need be, and then any from other folds since it was frozen."""
+    first = [] if plan is None else [spare_of(paths, model, plan)]
+    if first and not first[0].exists() and last_plan(paths.oof / model) == plan:
+        copy_folder(paths.oof / model, first[0])
+    others = sorted((paths.frozen / model).glob("[!.]*"), key=lambda each: -each.stat().st_mtime)
+    return [spare for spare in dict.fromkeys([*first, *others]) if spare.exists()]
 
 
 def copy_folder(source: Path, destination: Path) -> None:

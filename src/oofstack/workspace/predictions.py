@@ -7,11 +7,12 @@ from typing import Any
 import pandas as pd
 
 from oofstack.common.arrays import Array
-from oofstack.common.errors import blaming
+from oofstack.common.errors import blaming, listing
 from oofstack.common.files import digest
 from oofstack.data import labels
 from oofstack.data.dataset import read_train_and_test
 from oofstack.data.new_rows import read_new_rows
+from oofstack.data.notes import to_stderr
 from oofstack.data.reading import Table, read_table
 from oofstack.data.schema import Schema
 from oofstack.ensemble.fitted import FittedModel
@@ -21,7 +22,7 @@ from oofstack.workspace.feature_sets import apply_stored
 from oofstack.workspace.results import reading_of
 from oofstack.workspace.spec import Spec
 from oofstack.workspace.store import Store
-from oofstack.workspace.stored_models import read_stored, require_saved, stored_code
+from oofstack.workspace.stored_models import newer_tables, read_stored, require_saved, stored_code
 from oofstack.workspace.submissions import submitted_from
 
 Reading = Mapping[str, Any]
@@ -33,6 +34,9 @@ def predict(store: Store, table: Table, model: str | None = None) -> pd.DataFram
     new = NewRows(store, table)
     rows, keys = new.read(new.current)
     predictions = new.predictions_of(submitted.model)
+    if new.newer:
+        changed = f"a model is out of date with {listing(sorted(new.newer))}"
+        to_stderr([f"{changed}, which its steps read as it is now"])
     with stored_code(store.paths, store.paths.stack):
         decided = submitted.decide(submitted.post.apply(predictions, rows))
     return store.layout.fill(keys, store.tasks, decided)
@@ -46,6 +50,7 @@ class NewRows:
         self.table = table
         self.settings = Spec.read(store.paths.stack / "spec.yaml").settings
         self.current = reading_of(store)
+        self.newer: set[str] = set()
         self.typed: dict[str, tuple[pd.DataFrame, pd.DataFrame]] = {}
         self.features: dict[str, pd.DataFrame] = {}
         self.predictions_of = cache(self._predict)
@@ -65,6 +70,7 @@ class NewRows:
         stage = paths.stack if is_meta else folder
         spec = Spec.read(paths.built(stage / "spec.yaml"))
         require_saved(paths, folder, spec)
+        self.newer |= set(newer_tables(paths, spec))
         inputs = {}
         if is_meta:  # Each input runs under its own code, so they come first.
             with stored_code(paths, stage):

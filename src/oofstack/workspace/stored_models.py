@@ -7,7 +7,7 @@ from typing import Any
 
 from oofstack.common import pickles
 from oofstack.common.errors import UserError
-from oofstack.common.files import file_digest
+from oofstack.common.files import remembered_digest
 from oofstack.problem.pair import read_manifest
 from oofstack.workspace import migration
 from oofstack.workspace.paths import Paths
@@ -35,7 +35,16 @@ def stored_code(paths: Paths, stage: Path) -> Iterator[None]:
 
 
 def _differs(file: Path, digest: str) -> bool:
-    return not file.is_file() or file_digest(file) != digest
+    return not file.is_file() or remembered_digest(file) != digest
+
+
+def newer_tables(paths: Paths, spec: Spec) -> list[str]:
+    """Those in data/raw, test aside, that are not as they were when the model trained."""
+    files = (name for name in spec.files if name != f"data/raw/{spec.settings.data.test}")
+    present = (
+        name for name in files if name.startswith("data/raw/") and (paths.root / name).exists()
+    )
+    return [name for name in present if _differs(paths.root / name, spec.files[name])]
 
 
 def read_stored(paths: Paths, path: Path) -> Any:

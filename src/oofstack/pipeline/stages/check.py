@@ -28,8 +28,7 @@ def _write_specs(paths: Paths, settings: Settings) -> None:
     kept = [name for name, entry in settings.models.items() if entry.frozen]
     frozen.restore_recorded(paths, kept)
     for name in kept:
-        if plan := frozen.last_plan(paths.oof / name) or frozen.last_plan(paths.frozen / name):
-            files[f"models/{name}{frozen.SUFFIX}"] = plan
+        files[f"models/{name}{frozen.SUFFIX}"] = frozen.last_plan(paths.oof / name) or b""
     shutil.rmtree(paths.specs, ignore_errors=True)
     for name, content in files.items():
         (paths.specs / name).parent.mkdir(parents=True, exist_ok=True)

@@ -22,8 +22,8 @@ from oofstack.workspace.store import Store
 def run(paths: Paths, name: str) -> None:
     started = time.perf_counter()
     plan = paths.built(paths.plans / f"{name}.yaml")
-    if frozen.last_plan(paths.frozen / name) == plan.read_bytes():
-        frozen.copy_folder(paths.frozen / name, paths.oof / name)
+    if (spare := frozen.spare_of(paths, name, plan.read_bytes())).exists():
+        frozen.copy_folder(spare, paths.oof / name)
         print(f"{name}: frozen, and kept as it was")
         return
     spec = Spec.read(plan)

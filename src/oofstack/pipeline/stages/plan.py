@@ -17,7 +17,6 @@ def run(paths: Paths) -> None:
     for spec in sorted((paths.specs / "models").glob("*.yaml")):
         plan = _frozen_plan(paths, spec.with_suffix(frozen.SUFFIX), folds["fingerprint"])
         if plan is None:
-            shutil.rmtree(paths.frozen / spec.stem, ignore_errors=True)
             text = spec.read_bytes()
             reads = {"data": folds["data"], "folds": folds["fingerprint"]}
             for name in load_yaml(text)["settings"].get("features", {}):
@@ -28,14 +27,17 @@ def run(paths: Paths) -> None:
 
 def _frozen_plan(paths: Paths, file: Path, fingerprint: str) -> bytes | None:
     if not file.exists():
+        shutil.rmtree(paths.frozen / file.stem, ignore_errors=True)
         return None
-    plan = file.read_bytes()
-    spare = frozen.spare_copy(paths, file.stem, plan)
-    if f"folds: {fingerprint}".encode() in plan.replace(b"'", b""):
+    name = file.stem
+    plan = file.read_bytes() or None
+    spares = frozen.spares(paths, name, plan)
+    if plan and f"folds: {fingerprint}".encode() in plan.replace(b"'", b""):
         return plan
     from oofstack.workspace.store import Store  # It imports pandas, which is seldom needed here.
 
-    if spare and Store(paths).fits(spare):
-        return plan
-    print(f"{file.stem} is frozen, but the ids, labels or folds have changed, so it trains again.")
+    for spare in filter(Store(paths).fits, spares):
+        return frozen.last_plan(spare)
+    why = "its ids, labels or folds have changed" if plan else "it has no pair here"
+    print(f"{name} is frozen, but {why}, so it trains with today's code.")
     return None

@@ -21,7 +21,7 @@ from oofstack.ensemble.meta import (
 from oofstack.ensemble.post import fit_post
 from oofstack.ensemble.summary import summarise
 from oofstack.ensemble.verdict import Verdict, judge
-from oofstack.ensemble.vetting import too_good
+from oofstack.ensemble.vetting import left_out_of_stack
 from oofstack.problem.pair import Manifest, Pair, mean_shares
 from oofstack.settings.sections import RunSettings, Settings
 from oofstack.training.loop import cross_validate, fold_units
@@ -53,7 +53,7 @@ def run(paths: Paths) -> None:
         manifests[name] = replace(
             stored, score=problem.score(oof), fold_scores=problem.fold_scores(oof)
         )
-    left_out = too_good(problem, settings, {n: pair.oof for n, pair in pairs.items()}, manifests)
+    left_out = left_out_of_stack(problem, settings, pairs, manifests)
     for name, reason in left_out.items():
         print(f"{name!r} is left out: {reason}")
     for name in settings.stack.models:
