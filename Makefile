@@ -17,7 +17,7 @@ setup: .venv/installed
 test: setup ## Run the tests
 	$(BIN)/pytest -q -n 2 --dist loadfile -m 'not slow'
 
-test-slow: setup ## Run the longer tests: the wheel, kills, a cluster and a browser
+test-slow: setup ## Run the longer tests: DVC, upgrades, kills, a cluster and a browser
 	$(BIN)/pytest -q -n 2 --dist loadfile -m slow
 
 lint: setup ## Run ruff and mypy

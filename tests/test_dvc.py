@@ -109,6 +109,7 @@ CHANGES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("change", CHANGES)
 def test_what_trains_again(project, change, capsys):
     edit, expected = CHANGES[change]
@@ -129,6 +130,7 @@ def test_notes_ranges_workers_and_the_report_train_nothing(project):
     assert "up to date" in project.sh("dvc", "status")
 
 
+@pytest.mark.slow
 def test_going_back_restores_from_the_run_cache(project, capsys):
     before = project.csv()
     assert project.merge(models={"wide": LINEAR}).repro("submission") == {"wide"}

@@ -30,6 +30,7 @@ def test_the_defaults_with_a_category_of_300_levels(tmp_path):
     assert np.mean(scores) < 0.53
 
 
+@pytest.mark.slow
 def test_the_defaults_with_repeated_rows_in_groups(tmp_path):
     people, scores = np.repeat(range(400), 3), []
     for seed in range(4):  # One table of 367 people has a standard error of 0.03.

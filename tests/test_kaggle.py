@@ -90,6 +90,7 @@ def test_when_nothing_can_be_sent_the_user_gets_the_cause_and_the_file(
     assert not kaggle.submissions
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", ["no reference", "hang after creating"])
 def test_an_upload_of_unknown_outcome_is_looked_up(project, kaggle, fault):
     kaggle.fault = fault
@@ -97,6 +98,7 @@ def test_an_upload_of_unknown_outcome_is_looked_up(project, kaggle, fault):
     assert len(kaggle.uploads) == 1
 
 
+@pytest.mark.slow
 def test_no_success_is_claimed_without_a_reference(project, kaggle):
     kaggle.fault = "lost"
     output = submit(project, kaggle, fails=True)
@@ -167,6 +169,7 @@ def test_a_scoring_error(project, kaggle):
     )
 
 
+@pytest.mark.slow
 def test_a_late_score_is_filled_in(project, kaggle):
     scored, kaggle.outcome = kaggle.outcome, {"status": "PENDING"}
     assert "not in yet" in submit(project, kaggle)

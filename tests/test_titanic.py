@@ -16,6 +16,7 @@ def fresh_copy(folder):
     return Project(folder)
 
 
+@pytest.mark.slow
 def test_titanic_from_scratch_twice(tmp_path):
     one, two = (fresh_copy(tmp_path / name) for name in ("one", "two"))
     one.set(run={"workers": 1}).run()

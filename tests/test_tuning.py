@@ -74,6 +74,7 @@ def test_the_best_trial_becomes_one_entry_that_trains_alone_to_the_same_score(pr
     )
 
 
+@pytest.mark.slow
 def test_resuming_repeats_nothing_and_other_folds_get_another_study(project):
     project.set(features={"base": {"steps": ["competition.counted.counted"]}})
     project.repro("oof")
@@ -95,6 +96,7 @@ def test_nothing_is_added_when_no_trial_beats_the_original(project):
     assert list(project.params["models"]) == ["mine"]
 
 
+@pytest.mark.slow
 def test_tuning_for_the_model_alone(project):
     output = tune(project, "--trials", "12", "--for", "model")
     assert re.search("Against mine: .* better, more than noise", output)
@@ -102,6 +104,7 @@ def test_tuning_for_the_model_alone(project):
     assert project.score_of(list(project.params["models"])[1]) == studies(project)[0].best_value
 
 
+@pytest.mark.slow
 def test_tuning_for_the_stack_keeps_several_trials(project):
     blind = {"blind": {"steps": [{"drop": {"columns": "x"}}]}}
     project.merge(features=blind, models={"other": LINEAR | {"features": "blind"}}).repro("stack")
