@@ -194,3 +194,10 @@ def test_withheld_columns_reach_steps_and_no_model(tmp_path):
     assert project.run().score < 0.65
     project.write("src/competition/mine.py", "def step(frame): return {'double': 2 * frame.x}")
     assert project.set(features={"base": {"steps": ["competition.mine.step"]}}).run().score > 0.93
+
+
+@pytest.mark.parametrize(("train_rows", "has_month"), [(300, False), (500, True)])
+def test_months_count_only_if_they_cannot_be_mistaken_for_the_trend(train_rows, has_month):
+    frame = pd.DataFrame({"day": pd.date_range("2021-01-01", periods=train_rows + 300)})
+    made = runner("dates").fit(frame, Context(frozenset(), train_rows))
+    assert ("day month" in made, "day weekday" in made) == (has_month, True)

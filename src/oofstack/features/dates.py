@@ -19,6 +19,7 @@ PARTS: dict[str, Callable[[pd.Series], pd.Series]] = {
     "minute of day": lambda dates: 60 * dates.dt.hour + dates.dt.minute,
     "day number": lambda dates: days(dates) // 1,
 }
+YEARLY = ("month", "day of year")
 MOST_INTERVALS = 10
 
 
@@ -36,6 +37,9 @@ class DateParts(ColumnStep):
             for name in names
             for part, of in PARTS.items()
             if of(glimpse(frame[name])).nunique() > 1
+            and not (
+                part in YEARLY and _wraps_before_a_year_is_seen(frame[name], context.train_rows)
+            )
         ]
         self.intervals = list(pairwise(names))[:MOST_INTERVALS]
 
@@ -44,3 +48,11 @@ class DateParts(ColumnStep):
         for first, second in self.intervals:
             new[f"days from {first} to {second}"] = days(frame[second]) - days(frame[first])
         return {name: column.astype("float32") for name, column in new.items()}
+
+
+def _wraps_before_a_year_is_seen(dates: pd.Series, train_rows: int) -> bool:
+    """Within one year the month stands for the trend, which would restart in January."""
+    first, last = dates.iloc[:train_rows].quantile([0.01, 0.99])
+    return bool(
+        last.year == first.year and (dates.iloc[train_rows:].dt.year > last.year).mean() > 0.05
+    )
