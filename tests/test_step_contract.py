@@ -135,3 +135,13 @@ def test_a_built_in_never_replaces_a_users_column(name):
     made = fitted(name, frame.assign(**{taken: 7}), y)[1]
     assert set(made[taken]) == {7}
     assert made[f"{taken} (2)"].nunique() > 1
+
+
+@pytest.mark.parametrize("name", ["categories", "missing"])
+def test_inside_a_fold_a_steps_categories_keep_their_codes(name):
+    frame, y = rows_and_labels()
+    chain = [StepRunner(STEPS.make(Call(name), ""), name), ForLearner()]
+    labels = Labels(Target("y", "regression"), y, [])
+    made = fit_chain(chain, frame, Context(frozenset(), ROWS, labels=labels)).iloc[:, -1]
+    later = apply_chain(chain, frame[::-1]).iloc[:, -1]
+    assert list(later.cat.codes) == list(made.cat.codes[::-1])

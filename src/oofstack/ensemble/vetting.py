@@ -80,7 +80,7 @@ def left_out_of_stack(
     outside = [n for n in pairs if manifests[n].learner == "outside" and n not in insisted]
     trained = [name for name in pairs if manifests[name].learner != "outside"]
     verified = [name for name in outside if manifests[name].folds_verified]
-    if not outside:
+    if len(outside) in (0, len(pairs)) and not verified:  # Nothing to doubt, or to compare with.
         return {}
     errors = {name: _error(problem, pair.oof) for name, pair in pairs.items()}
     reasons = {}

@@ -75,8 +75,8 @@ def _why_out_of_date(paths: Paths, settings: Settings, model: str | None) -> str
     for each in pending_models(paths, specs, base):
         if not each.frozen:
             return f"for {each.model}, {each.reason}"
-    stages = frozen.recorded_stages(paths)
     kept = [name for name in base or settings.models if settings.models[name].frozen]
+    stages = frozen.recorded_stages(paths) if kept or not base else {}
     for name in frozen.unlike_the_record(paths, stages, kept):
         return f"dvc.lock has another pair of {name}"
     if base:

@@ -32,6 +32,8 @@ class Manifest:
     importance: dict[str, float] = field(default_factory=dict)
     post: list[dict[str, Any]] = field(default_factory=list)
     """Each post step with the score before and after it."""
+    metric: str = ""
+    """That of its scores, if it is a built-in."""
     format: int = FORMAT
 
 

@@ -59,6 +59,7 @@ class ModelResult:
             post=self.post.scores,
             folds_verified=self.folds_verified,
             libraries=dict(libraries),
+            metric="" if "." in store.record["metric"] else store.problem.metric.name,
         )
         write_frames(folder, *self.pair.frames(store.tasks, *store.ids))
         write_manifest(folder, manifest)

@@ -23,6 +23,7 @@ from oofstack.ensemble.summary import summarise
 from oofstack.ensemble.verdict import Verdict, judge
 from oofstack.ensemble.vetting import left_out_of_stack
 from oofstack.problem.pair import Manifest, Pair, mean_shares
+from oofstack.problem.problem import Problem
 from oofstack.settings.sections import RunSettings, Settings
 from oofstack.training.loop import cross_validate, fold_units
 from oofstack.workspace import scratch
@@ -49,10 +50,7 @@ def run(paths: Paths) -> None:
     # The list comes from the settings: a removed model's folder is still there.
     for name in settings.models:
         pairs[name], stored = store.read_pair(paths.oof / name)
-        oof = pairs[name].oof  # A frozen model may have been scored by another metric.
-        manifests[name] = replace(
-            stored, score=problem.score(oof), fold_scores=problem.fold_scores(oof)
-        )
+        manifests[name] = _scored_now(problem, pairs[name], stored)
     left_out = left_out_of_stack(problem, settings, pairs, manifests)
     for name, reason in left_out.items():
         print(f"{name!r} is left out: {reason}")
@@ -76,6 +74,15 @@ def run(paths: Paths) -> None:
     keep_sources(paths, spec, paths.specs / "stack.yaml", paths.stack)
     _write_metrics(paths, problem.metric.name, verdict.choice, manifests)
     scratch.discard_checkpoints(paths)
+
+
+def _scored_now(problem: Problem, pair: Pair, manifest: Manifest) -> Manifest:
+    """A frozen model may have been scored in another way."""
+    if manifest.metric == problem.metric.name:
+        return manifest
+    return replace(
+        manifest, score=problem.score(pair.oof), fold_scores=problem.fold_scores(pair.oof)
+    )
 
 
 def _fit_meta(

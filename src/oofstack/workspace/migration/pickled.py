@@ -15,8 +15,9 @@ from oofstack.ensemble.fitted import FittedModel, Submitted
 from oofstack.features.adapters import Function, LabelFunction, Transformer
 from oofstack.features.compact import ForLearner
 from oofstack.features.lookups import TargetColumns
+from oofstack.training.alignment import Made, changed_columns
 from oofstack.training.fold_model import Bag, FoldModel
-from oofstack.training.step_runner import Made, StepRunner, changed_columns
+from oofstack.training.step_runner import StepRunner
 from oofstack.workspace.migration.inputs import gone, home_of_inputs
 from oofstack.workspace.migration.records import upgraded_record
 from oofstack.workspace.paths import Paths
