@@ -15,7 +15,6 @@ from oofstack.init.scaffold import require_no_pipeline, without_strays, write_wo
 from oofstack.init.task import infer_data
 from oofstack.kaggle.client import Kaggle
 from oofstack.pipeline.checks import check_folds
-from oofstack.pipeline.editor_schema import write_editor_schema
 from oofstack.problem.metrics import find_metric
 from oofstack.settings.sections import FoldSettings
 from oofstack.settings.validation import parse
@@ -55,7 +54,6 @@ def run(
         )
         folder_notes = write_workspace(paths, params, data, source, tables)
 
-    write_editor_schema(paths)
     notes = [*dataset.schema.notes, *folder_notes]
     print("data:", finding_lines(found), "folds:", finding_lines(folds), sep="\n")
     print(f"models: {', '.join(portfolio.models)}", *(f"note: {note}" for note in notes), sep="\n")

@@ -14,6 +14,7 @@ from oofstack.common.errors import UserError, listing
 from oofstack.common.files import replacing, write_bytes
 from oofstack.init import repository
 from oofstack.init.ignores import ignore_rules
+from oofstack.pipeline.editor_schema import write_editor_schema
 from oofstack.workspace.paths import Paths
 
 TEMPLATE = Path(__file__).parent / "template"
@@ -74,6 +75,7 @@ def write_workspace(
     notes = [f"your own {name} is kept" for name in kept]
     if tracked := repository.tracked_though_ignored(paths.root):
         notes.append(f"git already tracks {listing(tracked)}. `git rm --cached FILE` ends that")
+    write_editor_schema(paths)
     write_bytes(paths.params, params.encode())
     return notes
 

@@ -107,27 +107,26 @@ def _fold_model(old: State) -> FoldModel:
 
 def _named(old: State) -> StepRunner:
     step = old["step"]
-    kind = type(old["step"]).__name__
-    runner = (StepRunner if kind == "CrossFitted" else Format1Runner)(step, old["label"])
-    runner.dropped = getattr(step, "dropped", [])
-    if kind not in ("Function", "Transformer", "CrossFitted"):
+    kind = type(step).__name__
+    if kind == "CrossFitted":  # Only its columns were fixed.
+        runner = StepRunner(_cross_fitted(step.encode), old["label"])
+        runner.names = {name: name for name in step.names}
         return runner
     if kind == "Function":
-        runner.step = _adapter(Function, step.function)
+        runner = Format1Runner(_adapter(Function, step.function), old["label"])
         runner.training_rows = step.train
-    elif kind == "Transformer":
-        runner.step = _transformer(step)
-    elif hasattr(step.encode, "args"):
-        bound, rows, y = step.encode.args
-        rows = rows.astype(dict.fromkeys(rows.select_dtypes("category"), str))
-        runner.step = _adapter(
-            LabelFunction, bound, rows=rows.reset_index(drop=True), y=pd.Series(y)
-        )
     else:
-        runner.step = _transformer(step.encode.__self__)
-    if kind == "CrossFitted":  # Its columns were fixed.
-        runner.names = {name: name for name in step.names}
+        runner = Format1Runner(_transformer(step) if kind == "Transformer" else step, old["label"])
+    runner.dropped = getattr(step, "dropped", [])
     return runner
+
+
+def _cross_fitted(encode: Any) -> Any:
+    if not hasattr(encode, "args"):
+        return _transformer(encode.__self__)
+    bound, rows, y = encode.args
+    rows = rows.astype(dict.fromkeys(rows.select_dtypes("category"), str))
+    return _adapter(LabelFunction, bound, rows=rows.reset_index(drop=True), y=pd.Series(y))
 
 
 def _adapter(kind: type, bound: Any, **fitted: Any) -> Any:
