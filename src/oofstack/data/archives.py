@@ -19,8 +19,10 @@ TABLE_SUFFIXES = (
     *WORKBOOK_SUFFIXES,
     *JSON_SUFFIXES,
 )
-# Kaggle's token, under any name that a browser gives it, and its client's own files.
-NO_TABLE = re.compile(r"kaggle(?!.*(?:train|test|sub)).*\.json|.*-metadata\.json", re.IGNORECASE)
+# Kaggle's token, under any name that a browser gives it, its client's own files, and schemas.
+NO_TABLE = re.compile(
+    r"(?:kaggle(?!.*(?:train|test|sub)).*|.*-metadata|.*\.schema)\.json", re.IGNORECASE
+)
 PACKED_SUFFIXES = (".gz", ".zip")
 
 
