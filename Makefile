@@ -14,10 +14,15 @@ setup: .venv/installed
 	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[dask,dev]'
 	@touch $@
 
+# PyTorch is large, so only the tests that need it install it.
+.venv/extras: .venv/installed
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[torch,foundation]'
+	@touch $@
+
 test: setup ## Run the tests
 	$(BIN)/pytest -q -n 2 --dist loadfile -m 'not slow'
 
-test-slow: setup ## Run the longer tests: DVC, upgrades, kills, a cluster and a browser
+test-slow: .venv/extras ## Run the longer tests: DVC, upgrades, kills, a cluster, a browser, PyTorch
 	$(BIN)/pytest -q -n 2 --dist loadfile -m slow
 
 lint: setup ## Run ruff and mypy
@@ -26,4 +31,4 @@ lint: setup ## Run ruff and mypy
 	$(BIN)/mypy
 
 lock: ## Pin the versions that .venv has now
-	$(BIN)/pip freeze --exclude-editable > requirements.lock
+	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu$$//' > requirements.lock

@@ -11,6 +11,7 @@ import pandas as pd
 from measure import ENVIRONMENT, keep_result, timed
 
 SEEDS = 12
+TUNE = ["tune", "lightgbm", "--trials", "50", "--for"]
 
 
 def noise(seed, repeats):
@@ -23,15 +24,12 @@ def noise(seed, repeats):
     return frame.assign(person=frame.index) if repeats > 1 else frame
 
 
-def claimed(frame, folder, tuning):
+def claimed(frame, folder, commands):
     """The stack's score, and how many gains were called more than noise."""
     frame[:1000].to_csv(folder / "train.csv", index=False)
     frame[1000:].drop(columns="y").to_csv(folder / "test.csv", index=False)
     flags = ["--group", "person"] if "person" in frame else []
     timed("oofstack", "init", folder / "run", "--data", folder, "--metric", "auc", *flags)
-    commands = (
-        [["run"], ["tune", "lightgbm", "--trials", "50", *tuning], ["run"]] if tuning else [["run"]]
-    )
     said = [
         subprocess.check_output(["oofstack", *each], cwd=folder / "run", env=ENVIRONMENT, text=True)
         for each in commands
@@ -41,19 +39,20 @@ def claimed(frame, folder, tuning):
 
 
 CASES = {
-    "300 levels": (1, []),
-    "groups of 4": (4, []),
-    "50 trials for the stack": (1, ["--for", "stack"]),
-    "50 trials for the model": (1, ["--for", "model"]),
+    "300 levels": (1, [["run"]]),
+    "groups of 4": (4, [["run"]]),
+    "50 trials for the stack": (1, [["run"], [*TUNE, "stack"], ["run"]]),
+    "50 trials for the model": (1, [["run"], [*TUNE, "model"], ["run"]]),
+    "improve": (1, [["run"], ["improve", "--timeout", "60"]]),
 }
 
 if __name__ == "__main__":
     for case in sys.argv[1:] or CASES:
-        repeats, tuning = CASES[case]
+        repeats, commands = CASES[case]
         results = []
         for seed in range(SEEDS):
             with tempfile.TemporaryDirectory() as scratch:
-                results.append(claimed(noise(seed, repeats), Path(scratch), tuning))
+                results.append(claimed(noise(seed, repeats), Path(scratch), commands))
             print(case, seed, *results[-1], flush=True)
         scores, gains = zip(*results, strict=True)
         keep_result(

@@ -5,7 +5,8 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from measure import copy_of_titanic, keep_result, metric_of, timed
+from measure import copy_of_titanic, keep_result, timed
+from score import metric_of
 from synthetic import write_competition
 
 from oofstack import Workspace

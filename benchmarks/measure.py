@@ -1,7 +1,6 @@
 """What the benchmarks share: timing a command, scoring a submission, keeping results."""
 
 import csv
-import json
 import os
 import resource
 import subprocess
@@ -26,16 +25,6 @@ def timed(*command, cwd=None):
     if done.returncode:
         raise RuntimeError(f"{command} failed:\n{done.stdout[-2000:]}{done.stderr[-2000:]}")
     return wall, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
-
-
-def metric_of(competition):
-    return json.loads((competition / "competition.json").read_text())["metric"]
-
-
-def held_out_error(scorer, competition, submission):
-    """The scorer is a script that takes a folder and a submission and prints the error last."""
-    printed = subprocess.check_output([sys.executable, scorer, competition, submission], text=True)
-    return float(printed.split()[-1])
 
 
 def read_results(name):

@@ -11,7 +11,7 @@ import numpy as np
 import optuna
 
 from oofstack.learners.lightgbm import LightGBM
-from oofstack.search.space import search_space, suggest
+from oofstack.learners.space import search_space, suggest
 from oofstack.workspace.assembly import Assembly
 from oofstack.workspace.params import read_settings
 from oofstack.workspace.paths import Paths

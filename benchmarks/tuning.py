@@ -11,7 +11,8 @@ from functools import cache
 from pathlib import Path
 
 import optuna
-from measure import held_out_error, keep_result, metric_of, timed
+from measure import keep_result, timed
+from score import held_out_error, metric_of
 
 from oofstack import Workspace
 from oofstack.ensemble.choice import choose
@@ -33,8 +34,8 @@ TRIALS, SEEDS, KEEP = 30, (1, 2, 3), 3
 class Bench:
     """A competition's default workspace on five folds, and the errors of what is added to it."""
 
-    def __init__(self, competition, scorer, folder):
-        self.competition, self.scorer, self.folder = competition, scorer, folder
+    def __init__(self, competition, folder):
+        self.competition, self.folder = competition, folder
         timed(
             "oofstack",
             "init",
@@ -67,7 +68,7 @@ class Bench:
         score = self.store.problem.score(pair.oof)
         cv = 1 - score if self.store.problem.metric.higher_is_better else score
         return {
-            "error": held_out_error(self.scorer, self.competition, file),
+            "error": held_out_error(self.competition, file),
             "cv_error": round(cv, 6),
         }
 
@@ -138,10 +139,9 @@ def compare(bench, seed, folder):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("competitions", nargs="+", type=lambda text: Path(text).resolve())
-    parser.add_argument("--scorer", required=True)
     args = parser.parse_args()
     for competition in args.competitions:
         with tempfile.TemporaryDirectory() as scratch:
-            bench = Bench(competition, args.scorer, Path(scratch) / "base")
+            bench = Bench(competition, Path(scratch) / "base")
             for seed in SEEDS:
                 compare(bench, seed, Path(scratch) / str(seed))

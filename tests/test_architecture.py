@@ -13,8 +13,8 @@ from oofstack.learners import LEARNERS
 LAYERS = [
     "commands",
     "init",
-    "pipeline",
     "search",
+    "pipeline",
     "report",
     "kaggle",
     "workspace",

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import TREES, Project, refusal, table
 
-from oofstack.features import AUTO, STEPS
+from oofstack.features import AUTO, STEPS, distances
 from oofstack.features.adapters import adapt
 from oofstack.features.compact import Compact
 from oofstack.problem.folds import Structure
@@ -201,3 +201,48 @@ def test_months_count_only_if_they_cannot_be_mistaken_for_the_trend(train_rows, 
     frame = pd.DataFrame({"day": pd.date_range("2021-01-01", periods=train_rows + 300)})
     made = runner("dates").fit(frame, Context(frozenset(), train_rows))
     assert ("day month" in made, "day weekday" in made) == (has_month, True)
+
+
+def coded(rows=3000):
+    """Neither `a` nor `b` tells anything alone, and `shop` tells nothing by its size."""
+    random = np.random.default_rng(0)
+    a, b, shop, age = random.integers([8, 8, 150, 60], size=(rows, 4)).T
+    price = random.integers(100_000, size=rows) / 100
+    return pd.DataFrame({"a": a, "b": b, "shop": shop, "age": age, "price": price})
+
+
+def test_every_key_finds_pairs_and_digits():
+    frame = coded()
+    pair, cents = (frame.a + frame.b) % 2, (frame.price * 100).round() % 10 == 9
+    made = fitted("every_key", frame, pair + 2 * cents)[1]
+    by_pair = made.filter(regex="^target by (a & b|b & a)$").iloc[:, 0]
+    assert by_pair.corr(pair) > 0.9
+    assert made["target by price digit at 0.01"].corr(cents) > 0.95
+    assert made["share of a"].corr(frame.groupby("a").b.transform("size")) > 0.5
+    assert "target by price" not in made  # Its values do not repeat.
+
+
+def test_codes_are_told_from_amounts_by_what_they_do_for_the_fit():
+    frame = coded()
+    noise = np.random.default_rng(1).normal(size=len(frame))
+    y = frame.shop * 7919 % 13 % 2 + frame.age / 60 + noise
+    assert list(fitted("codes", frame, y)[1].columns[5:]) == ["shop as category"]
+    assert "age as category" in fitted("codes", frame, y, every=True)[1]
+
+
+@given(st.integers(1, 250), st.integers(0, 100))
+def test_distances_within_one_block_are_those_of_a_plain_search(known_rows, seed):
+    random = np.random.default_rng(seed)
+    points, known = (random.integers(-800, 800, (n, 6), np.int16) for n in (300, known_rows))
+    every = np.sort(np.linalg.norm(points[:, None].astype(float) - known, axis=2))
+    expected = np.column_stack([every[:, :count].mean(axis=1) for count in distances.RANKS])
+    assert distances._to_nearest(points, known) == pytest.approx(expected, rel=1e-5)
+
+
+def test_distances_among_many_rows_are_exact_for_the_nearest_and_close_for_the_rest():
+    random = np.random.default_rng(0)
+    points, known = (random.integers(-800, 800, (n, 6), np.int16) for n in (100, 3000))
+    every = np.sort(np.linalg.norm(points[:, None].astype(float) - known, axis=2))
+    found = distances._to_nearest(points, known)
+    assert found[:, 0] == pytest.approx(every[:, 0], rel=1e-5)
+    assert found[:, -1] == pytest.approx(every[:, :8].mean(axis=1), rel=0.03)

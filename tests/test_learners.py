@@ -7,15 +7,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from support import table
+from support import Project, refusal, table
 
 from oofstack.common.errors import UserError
 from oofstack.features.compact import Compact, ForLearner
 from oofstack.learners import LEARNERS, find_learner
+from oofstack.learners.space import Range, search_space
 from oofstack.problem.folds import Blocks, Folds
 from oofstack.problem.metrics import find_metric
 from oofstack.problem.task import Target, Task
-from oofstack.search.space import Range, search_space
 from oofstack.training.job import Job
 from oofstack.training.loop import cross_validate
 from oofstack.training.recipe import Recipe
@@ -23,7 +23,13 @@ from oofstack.training.rows import Rows
 from oofstack.training.step import Context
 from oofstack.workers.pool import in_this_process
 
-BASE = [name for name in LEARNERS if not find_learner(name, name)().blends]
+EVERY = {name: find_learner(name, name)() for name in LEARNERS}
+BASE = [
+    pytest.param(name, marks=[pytest.mark.slow] * bool(learner.extra))
+    for name, learner in EVERY.items()
+    if not learner.blends and name != "tabicl"  # Its weights are not here: see test_tabicl.py.
+]
+ON_TORCH = [pytest.param(name, marks=pytest.mark.slow) for name in ("tabm", "realmlp")]
 QUICK = {"rounds": 60, "n_estimators": 20}
 IMPORTED = {
     "binary": "sklearn.ensemble.AdaBoostClassifier",
@@ -78,7 +84,7 @@ def test_contract(name, kind):
     assert np.isfinite(refitted.test).all()
 
 
-@pytest.mark.parametrize("name", ["lightgbm", "xgboost", "catboost", "network"])
+@pytest.mark.parametrize("name", ["lightgbm", "xgboost", "catboost", "network", *ON_TORCH])
 def test_an_absolute_metric_makes_the_objective_absolute(name):
     job = job_for(name, "regression", rows=600, metric="mae")
     y = job.rows.y + 30 * (np.arange(600) % 7 == 0)
@@ -113,8 +119,33 @@ def test_the_users_spelling_of_a_parameter_wins_over_the_default():
 
 
 @pytest.mark.skipif(bool(shutil.which("nvidia-smi")), reason="this machine may have a GPU")
-@pytest.mark.parametrize("name", ["xgboost", "catboost"])
+@pytest.mark.parametrize("name", ["xgboost", "catboost", *ON_TORCH])
 def test_cuda_without_a_gpu_is_an_error(name):
     job = job_for(name, "binary")
     with pytest.raises(UserError, match="finds no GPU"):
         outcome_of(replace(job, recipe=replace(job.recipe, device="cuda")))
+
+
+@pytest.mark.parametrize("name", BASE)
+def test_what_improve_asks_of_a_learner_is_valid_and_comes_to_an_end(name):
+    learner = EVERY[name]
+    for _ in range(8):
+        if changes := learner.longer():
+            learner = type(learner)(**learner.params | changes)
+    assert not learner.longer()
+    if learner.seed_gain:
+        first, second = (outcome_of(job_for(name, "binary", random_state=n)).oof for n in (1, 2))
+        assert not np.array_equal(first, second)
+
+
+@pytest.mark.parametrize("kind", ["multiclass", "regression"])
+def test_a_kernel_cut_into_cells_predicts_about_as_well_as_a_whole_one(kind):
+    jobs = [job_for("kernel", kind, rows=1200, max_rows=most) for most in (150, 600)]
+    cut, whole = (job.task.score(job.rows.y, outcome_of(job).oof) for job in jobs)
+    assert whole - 0.04 < cut != whole
+
+
+def test_a_missing_extra_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(type(EVERY["tabm"]), "libraries", ("not_installed",))
+    project = Project.start(tmp_path, table()).set(models={"deep": {"learner": "tabm"}})
+    assert "oofstack's extra `torch`" in refusal(project.call, "stage", "check")

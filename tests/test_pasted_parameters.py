@@ -13,7 +13,7 @@ from test_learners import job_for, outcome_of
 
 from oofstack.common.errors import UserError
 from oofstack.learners import find_learner
-from oofstack.search.space import search_space
+from oofstack.learners.space import search_space
 from oofstack.training.learner import Part
 
 BOOSTERS = ["lightgbm", "xgboost", "catboost"]
@@ -130,7 +130,7 @@ def test_checking_what_init_writes_imports_no_library():
     script = f"""
 import sys
 from oofstack.learners import find_learner
-from oofstack.search.space import search_space
+from oofstack.learners.space import search_space
 for name, params in {entries}.items():
     learner = find_learner(name, name)
     learner().check(params, "cpu", name)

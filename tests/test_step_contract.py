@@ -119,7 +119,9 @@ def test_a_rows_output_does_not_depend_on_the_other_rows(name):
     holds()
 
 
-@pytest.mark.parametrize("name", ["nearby", "text_model", "a subclass", "a function of y"])
+@pytest.mark.parametrize(
+    "name", ["nearby", "distances", "text_model", "a subclass", "a function of y"]
+)
 def test_in_time_order_later_labels_change_nothing(name):
     frame, y = rows_and_labels()
     later = np.where(np.arange(ROWS) >= 360, -y, y)

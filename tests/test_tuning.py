@@ -53,14 +53,14 @@ def tune(project, *flags):
     return project.sh("oofstack", "tune", "mine", *flags)
 
 
-def test_the_best_trial_becomes_one_entry_that_trains_alone_to_the_same_score(project):
+def test_the_best_trial_becomes_one_entry_that_is_not_trained_again(project):
     project.repro("stack")
     before = "# My comment.\n" + (project.root / "params.yaml").read_text()
     output = project.write("params.yaml", before).sh("make", "tune", "MODEL=mine", "TRIALS=30")
     (study,), (added,) = studies(project), set(project.params["models"]) - {"mine"}
     lines = (project.root / "params.yaml").read_text().splitlines()
     assert [line for line in lines if added not in line] == before.splitlines()
-    assert project.repro() == {added}
+    assert f"{added}: taken from the search" in project.sh("dvc", "repro")
     assert project.score_of(added) == study.best_trial.user_attrs["score"]
     assert (study.trials[0].params, study.trials[0].user_attrs["score"]) == (
         {"slope": 0.5},

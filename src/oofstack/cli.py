@@ -3,9 +3,11 @@
 import argparse
 import gc
 import importlib
+import math
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import get_args
 
@@ -15,6 +17,7 @@ from oofstack.settings import sections
 from oofstack.workspace.paths import Paths
 
 STAGES = ("check", "prepare", "folds", "features", "plan", "oof", "stack", "submission", "report")
+SECONDS_IN = {"s": 1, "m": 60, "h": 3600}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -62,6 +65,15 @@ def _parser() -> argparse.ArgumentParser:
     freeze = command("freeze", "keep trained models as they are, through edits and upgrades")
     freeze.add_argument("models", nargs="*", metavar="MODEL", help="default: all that have a pair")
     _tune_arguments(command("tune", "tune one base model, and add the result to params.yaml"))
+
+    improve = command("improve", "search for models that help the stack, and add them")
+    improve.add_argument(
+        "--timeout",
+        type=_seconds,
+        default=600,
+        metavar="S",
+        help="seconds in all, or such as 5m or 1h (default: 600)",
+    )
 
     submit = command("submit", "upload the submission to Kaggle, and wait for its score")
     submit.add_argument("-m", "--message", default="")
@@ -139,6 +151,14 @@ def _positive(text: str) -> int:
     if not text.isdecimal() or int(text) < 1:
         raise argparse.ArgumentTypeError(f"{text!r} is not a whole number above 0")
     return int(text)
+
+
+def _seconds(text: str) -> float:
+    number, unit = (text[:-1], text[-1]) if text.endswith(tuple(SECONDS_IN)) else (text, "s")
+    with suppress(ValueError):
+        if 0 < float(number) < math.inf:
+            return float(number) * SECONDS_IN[unit]
+    raise argparse.ArgumentTypeError(f"{text!r} is not a time such as 90, 5m or 1h")
 
 
 def _truth(text: str) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 
 from oofstack.common.errors import UserError
 from oofstack.data.archives import gather_tables
+from oofstack.data.originals import find_originals
 from oofstack.data.reading import read_table
 from oofstack.init.first_params import finding_lines, first_params
 from oofstack.init.folds import infer_folds
@@ -16,7 +17,7 @@ from oofstack.init.task import infer_data
 from oofstack.kaggle.client import Kaggle
 from oofstack.pipeline.checks import check_folds
 from oofstack.problem.metrics import find_metric
-from oofstack.settings.sections import FoldSettings
+from oofstack.settings.sections import DataSettings, FoldSettings, Settings
 from oofstack.settings.validation import parse
 from oofstack.workspace.paths import Paths
 
@@ -46,18 +47,28 @@ def run(
         found, dataset = infer_data(
             tables, scorer, given, cache(lambda name: read_table(source / name))
         )
-        portfolio = Portfolio(dataset, effort)
-        folds = infer_folds(dataset, found, portfolio.fold_count, given)
-        check_folds(parse(FoldSettings, folds.values))
+        folds = infer_folds(dataset, found, Portfolio(dataset, effort).fold_count, given)
+        fold_settings = parse(FoldSettings, folds.values)
+        check_folds(fold_settings)
+        settings = Settings(parse(DataSettings, found.values), metric, folds=fold_settings)
+        rows = (dataset.train[list(dataset.test)], dataset.test)
+        originals = find_originals(source, tables, settings, rows, dataset.tasks, dataset.schema)
+        portfolio = Portfolio(dataset, effort, [name for name in originals if not originals[name]])
         params = first_params(
             found, folds, metric if "." in metric else scorer.name, portfolio, kaggle
         )
         folder_notes = write_workspace(paths, params, data, source, tables)
 
-    notes = [*dataset.schema.notes, *folder_notes]
+    notes = [*dataset.schema.notes, *map(_about_original, originals.items()), *folder_notes]
     print("data:", finding_lines(found), "folds:", finding_lines(folds), sep="\n")
     print(f"models: {', '.join(portfolio.models)}", *(f"note: {note}" for note in notes), sep="\n")
     print(f"\nThese are in {directory / 'params.yaml'}. Next, in {directory}: dvc repro")
+
+
+def _about_original(found: tuple[str, str | None]) -> str:
+    file, objection = found
+    use = f"but is not used: {objection}" if objection else "so models use it, under `fit:`"
+    return f"{file} has train's columns and target, {use}"
 
 
 def _from_kaggle(

@@ -1,4 +1,4 @@
-"""From predictions to labels: thresholds, class weights and ordinal cut points."""
+"""From predictions to what is submitted: thresholds, class weights, cut points and snapping."""
 
 from dataclasses import dataclass
 
@@ -57,8 +57,24 @@ class ClassWeights(Rule):
         return f"class weights {', '.join(f'{weight:.3g}' for weight in self.weights[:12])}"
 
 
+@dataclass(frozen=True)
+class Snapping(Rule):
+    """Absolute errors are least at a median, and the median of repeated values is one of them."""
+
+    seen: Array
+    cuts: Array
+
+    def __call__(self, predictions: Array) -> Array:
+        values = predictions[:, 0]
+        is_inside = (self.seen[0] < values) & (values < self.seen[-1])
+        return np.where(is_inside, self.seen[np.searchsorted(self.cuts, values)], values)
+
+    def __str__(self) -> str:
+        return "values snapped to those seen in train"
+
+
 def fit_rule(task: Task, y: Array, predictions: Array, structure: Structure) -> Rule:
-    if task.metric.takes != "labels" or len(y) < LEAST_ROWS:
+    if (task.metric.takes != "labels" and not _may_snap(task, y)) or len(y) < LEAST_ROWS:
         return Rule(task)
     rows = _sample(task, y)
     y = y[rows]
@@ -82,6 +98,11 @@ def likely_rule(task: Task, y: Array, predictions: Array) -> Rule:
     return _tuned(task, y[rows], predictions[rows])
 
 
+def _may_snap(task: Task, y: Array) -> bool:
+    is_absolute = task.target.kind == "regression" and task.metric.loss == "absolute"
+    return is_absolute and len(np.unique(y)) < len(y) / 3
+
+
 def _sample(task: Task, y: Array) -> Array:
     return sample_rows(len(y), max(MOST_CELLS // task.target.width, 5000))
 
@@ -91,7 +112,12 @@ def _estimate(task: Task, y: Array, labels: Array, structure: Structure) -> Esti
 
 
 def _tuned(task: Task, y: Array, predictions: Array) -> Rule:
-    tune = {"binary": _threshold, "ordinal": _cut_points, "multiclass": _class_weights}
+    tune = {
+        "binary": _threshold,
+        "ordinal": _cut_points,
+        "multiclass": _class_weights,
+        "regression": _snapping,
+    }
     return tune[task.target.kind](task, y, predictions)
 
 
@@ -118,3 +144,10 @@ def _class_weights(task: Task, y: Array, predictions: Array) -> Rule:
     shares = np.asarray(task.target.shares) / max(task.target.shares)
     rules: list[Rule] = [ClassWeights(task, shares**-power) for power in np.linspace(-0.3, 1.3, 17)]
     return _smoothed_best(rules, y, predictions)
+
+
+def _snapping(task: Task, y: Array, predictions: Array) -> Rule:
+    """Of two neighbouring values, the commoner gets more of the way between them."""
+    seen, counts = np.unique(y.astype(float), return_counts=True)
+    reach = (counts[:-1] + 2) / (counts[:-1] + counts[1:] + 4)
+    return Snapping(task, seen, seen[:-1] + reach * np.diff(seen))

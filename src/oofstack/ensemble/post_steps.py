@@ -1,8 +1,7 @@
 """`post:` steps, which map predictions to predictions."""
 
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -13,7 +12,7 @@ from oofstack.learners.blenders import Weighted
 from oofstack.problem.task import Task
 from oofstack.settings.family import Family
 from oofstack.settings.fields import Many, Text, as_list
-from oofstack.settings.plugins import check_options
+from oofstack.settings.plugins import UsersFunction
 from oofstack.training.alignment import aligned
 from oofstack.training.component import Component
 from oofstack.training.learner import Fold, Part
@@ -98,15 +97,8 @@ class AverageWithin(PostStep):
         return np.where(np.isnan(means), predictions, means)
 
 
-class UserPost(PostStep):
+class UserPost(UsersFunction, PostStep):
     """`function(predictions, rows)`. Predictions are a vector unless there are several classes."""
-
-    def __init__(
-        self, function: Callable[..., Any], options: Mapping[str, Any], where: str
-    ) -> None:
-        check_options(function, options, where, positional=2)
-        self.function = function
-        self.options = options
 
     def apply(self, predictions: Array, rows: pd.DataFrame) -> Array:
         given = predictions[:, 0] if predictions.shape[1] == 1 else predictions

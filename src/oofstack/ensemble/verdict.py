@@ -7,7 +7,8 @@ import numpy as np
 
 from oofstack.common.arrays import Array
 from oofstack.ensemble.choice import Choice, choose, likely_decisions
-from oofstack.ensemble.contribution import cross_validated_blend
+from oofstack.ensemble.contribution import Blender, cross_validated_blend
+from oofstack.learners.blenders import Weighted
 from oofstack.problem.noise import Estimate, luck_of_best
 from oofstack.problem.problem import Problem
 
@@ -30,6 +31,7 @@ def judge(
     singles: Mapping[str, Array],
     tries: Mapping[str, int],
     singles_may_win: bool,
+    blender: Blender = Weighted,
 ) -> Verdict:
     """Both hold each model's P. `tries` is by base model, for those behind the candidates."""
     rivals = {
@@ -45,7 +47,7 @@ def judge(
     if best in rivals and gain.value < 0 and gain.beyond_noise:
         choice = replace(choice, name=best, rules=single.rules)
     untuned = {name: singles[name] for name, count in tries.items() if count == 1}
-    luck = _luck(problem, choice.estimate, untuned, tried) if tried else 0.0
+    luck = _luck(problem, choice.estimate, untuned, tried, blender) if tried else 0.0
     choice = replace(choice, estimate=choice.estimate.shifted(-sign * luck))
     return Verdict(choice, best, single.estimate.value, gain, tried, luck)
 
@@ -55,10 +57,12 @@ def _likely_merit(problem: Problem, oof: Array) -> float:
     return float(np.nan_to_num(problem.metric.sign * score, nan=-np.inf))
 
 
-def _luck(problem: Problem, estimate: Estimate, untuned: Mapping[str, Array], tries: int) -> float:
+def _luck(
+    problem: Problem, estimate: Estimate, untuned: Mapping[str, Array], tries: int, blender: Blender
+) -> float:
     """As much of the gain over the untuned models as the best of so many tries gets by chance."""
     if not untuned:
         return luck_of_best(tries) * estimate.error / 2  # Trials share most of their errors.
-    without = choose(problem, {"": cross_validated_blend(problem, untuned)}).estimate
+    without = choose(problem, {"": cross_validated_blend(problem, untuned, blender)}).estimate
     gain = estimate.gain_over(without, problem.metric.sign)
     return float(np.clip(gain.value, 0, luck_of_best(tries) * gain.error))

@@ -21,6 +21,7 @@ from oofstack.training.step import Context
 SAMPLE_ROWS = 30_000
 SAMPLE_CELLS = 3_000_000
 BINS = 16
+CLEAR_SIGNAL = 2.5
 
 
 @dataclass

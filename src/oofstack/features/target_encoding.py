@@ -10,11 +10,9 @@ from oofstack.common.arrays import Array
 from oofstack.common.keys import Keys
 from oofstack.features.columns import Combinations, Count, is_text, named, room
 from oofstack.features.lookups import TargetColumns, title
-from oofstack.features.screening import Scout, scout
+from oofstack.features.screening import CLEAR_SIGNAL, Scout, scout
 from oofstack.settings.fields import Between, as_list
 from oofstack.training.step import Columns, Context, Step
-
-CLEAR_SIGNAL = 2.5
 
 
 class TargetEncode(Step):
@@ -43,18 +41,23 @@ class TargetEncode(Step):
         self.wanted = TargetColumns(labels)
         # One prior for every inner split, or a rare key's value would tell which split a row is in.
         self.prior = self.wanted(labels.y).mean(axis=0)
-        if self.columns is None:
-            chosen = self._screen(scout(frame, context), frame)
-            chosen = chosen[: max(2, room(frame, 100) // len(self.prior))]
-        else:
-            chosen = [named(frame, names) for names in as_list(self.columns)]
-        keys = Keys(frame)
+        chosen = self.choose(frame, context)
+        keys = self.keys(frame)
         self.known = [(names, pd.unique(keys(names))) for names in chosen]
         self.learn(np.empty((0, len(chosen)), np.int32), pd.Series(labels.y[:0]))
 
+    def choose(self, frame: pd.DataFrame, context: Context) -> list[list[str]]:
+        if self.columns is not None:
+            return [named(frame, names) for names in as_list(self.columns)]
+        chosen = self._screen(scout(frame, context), frame)
+        return chosen[: max(2, room(frame, 100) // len(self.prior))]
+
+    def keys(self, frame: pd.DataFrame) -> Keys:
+        return Keys(frame)
+
     def encode(self, frame: pd.DataFrame) -> Array:
         """Each row's place among the known keys of each combination, or -1."""
-        keys = Keys(frame)
+        keys = self.keys(frame)
         places = np.empty((len(frame), len(self.known)), np.int32, order="F")
         for at, (names, known) in enumerate(self.known):
             places[:, at] = pd.Index(known).get_indexer(keys(names))

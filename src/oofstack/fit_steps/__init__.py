@@ -9,6 +9,7 @@ FIT_STEPS = Family(
     FitStep,
     {
         "append": "oofstack.fit_steps.outside_rows.Append",
+        "look_up": "oofstack.fit_steps.looked_up.LookUp",
         "drop_outliers": "oofstack.fit_steps.weights.DropOutliers",
         "weigh": "oofstack.fit_steps.weights.Weigh",
         "transform_target": "oofstack.fit_steps.target.TransformTarget",

@@ -1,6 +1,5 @@
 """Weighing and dropping fit rows."""
 
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -10,7 +9,7 @@ import pandas as pd
 from oofstack.common.arrays import Array
 from oofstack.common.errors import UserError, require_choice
 from oofstack.settings.fields import Text
-from oofstack.settings.plugins import check_options
+from oofstack.settings.plugins import UsersFunction
 from oofstack.training.alignment import aligned
 from oofstack.training.fit_step import FitStep, TrainingSide
 from oofstack.training.rows import AS_READ
@@ -71,15 +70,8 @@ class Weigh(FitStep):
         return reweighed(side, np.array([given.get(label, 1) for label in target.classes])[codes])
 
 
-class UserWeights(FitStep):
+class UserWeights(UsersFunction, FitStep):
     """`function(rows, y)` returns a weight for each row. Zero or False drops it."""
-
-    def __init__(
-        self, function: Callable[..., Any], options: Mapping[str, Any], where: str
-    ) -> None:
-        check_options(function, options, where, positional=2)
-        self.function = function
-        self.options = options
 
     def change(self, side: TrainingSide) -> TrainingSide:
         rows = side.rows.frames[AS_READ]

@@ -1,14 +1,16 @@
 """The feature sets and models that a new workspace starts with, fitted to its table."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 
 from oofstack.data.dataset import Dataset
 from oofstack.features import AUTO
-from oofstack.features.columns import is_prose, visible
+from oofstack.features.columns import glimpse, is_number, is_prose, is_text, visible
+from oofstack.features.distances import MOST_GROUPS
 from oofstack.features.places import find_places
 from oofstack.training.step import Context
 
@@ -19,12 +21,15 @@ SMALL = 5_000
 MEDIUM = 40_000
 LARGE = 150_000
 HUGE = 1_000_000
+MANY_LEVELS = 15
 
 
 @dataclass(frozen=True)
 class Portfolio:
     dataset: Dataset
     effort: Effort
+    originals: Sequence[str] = ()
+    """Files with more labelled rows."""
 
     @property
     def rows(self) -> int:
@@ -37,6 +42,21 @@ class Portfolio:
     @property
     def has_many_classes(self) -> bool:
         return any(task.target.has_many_classes for task in self.dataset.tasks)
+
+    @cached_property
+    def categories(self) -> int:
+        """How many columns have too many levels for a 0/1 column each."""
+        glimpses = (glimpse(column) for _, column in self.dataset.test.items() if is_text(column))
+        return sum(MANY_LEVELS < each.nunique() < len(each) / 2 for each in glimpses)
+
+    @property
+    def has_clusters(self) -> bool:
+        """Several classes among many numbers tend to lie in clumps, which trees cut badly."""
+        test = self.dataset.test
+        numbers = sum(is_number(column) for _, column in test.items())
+        is_numeric = numbers >= max(20, 0.8 * test.shape[1])
+        has_classes = all(2 < task.target.width <= MOST_GROUPS for task in self.dataset.tasks)
+        return is_numeric and has_classes and self.rows + len(test) < HUGE / 3
 
     @property
     def breadth(self) -> float:
@@ -72,42 +92,60 @@ class Portfolio:
             steps.append("nearby")
         if any(is_prose(train[name]) for name in visible(train, context)):
             steps.append("text_model")
-        return sets | {"rich": {"from": ["base"], "steps": steps}}
+        more: dict[str, list[Any]] = {
+            "rich": steps,
+            "keys": ["every_key"],
+            "codes": ["codes"],
+            "near": [{"distances": {"by": "distance"}}],
+            "angles": [{"distances": {"by": "angle"}}],
+        }
+        used = {entry["features"] for entry in self.models.values()}
+        return sets | {n: {"from": ["base"], "steps": more[n]} for n in more if n in used}
 
     @property
     def models(self) -> Entries:
-        lightgbm = self._booster(
-            "lightgbm",
-            "base",
-            0.05,
-            num_leaves=int(np.clip((self.rows / 100) ** 0.6 + 3, 6, 63)),
-            min_child_samples=int(np.clip(self.rows / 300, 10, 50)),
-            colsample_bytree=self._column_share(0.6),
-            reg_lambda=3.0,
-            max_bin=63 if self.breadth > 3 else 255 if self.work > LARGE else 1023,
-        )
+        models = self._members()
+        for file in self.originals[:1]:
+            # One member only looks values up, in case the table's rows are unlike train's.
+            for name, entry in models.items():
+                entry["fit"] = [{"look_up" if name == "lightgbm" else "append": {"table": file}}]
+        return models
+
+    def metas(self, in_time_order: bool) -> Entries:
+        """Over time, a fitted scale and offset would learn the past's drift and apply it again."""
+        names = ["mean", "greedy"] if in_time_order else ["flexible"]
+        return {name: {"learner": name} for name in names}
+
+    def _members(self) -> Entries:
         plain_network = _entry("network", "base", pieces=12, patience=4)
+        models = {"lightgbm": self._lightgbm("base", 0.6)}
         if self.effort == "quick":
-            return {"lightgbm": lightgbm, "network": plain_network}
-        models = {
-            "lightgbm": lightgbm,
-            "xgboost": self._xgboost(),
-            "catboost": self._catboost(),
-            "network": _entry("network", "rich", layers=[96, 48], patience=3, rounds=60),
-        }
-        if self.work < MEDIUM / 2 or (self.effort == "thorough" and self.work < LARGE):
+            return models | {"network": plain_network}
+        is_thorough = self.effort == "thorough"
+        if self.has_clusters:
+            models["near_lightgbm"] = self._lightgbm("angles", 0.3, max_bin=63)
+            models["near_network"] = _entry("network", "near", pieces=0, patience=3, rounds=60)
+            if self.work > LARGE and not is_thorough:
+                return models  # The others would take three times as long, and add little.
+        models["xgboost"] = self._xgboost()
+        models["network"] = _entry("network", "rich", layers=[96, 48], patience=3, rounds=60)
+        # On all but small tables of plain numbers, CatBoost costs much and is not missed.
+        suits_catboost = self.categories or self.has_many_classes or self.work < SMALL / 2
+        wants_both = is_thorough or self.originals
+        if wants_both or suits_catboost or self.work > HUGE:
+            models["catboost"] = self._catboost()
+        if (wants_both or "catboost" not in models) and not self.has_clusters:
+            models["keys"] = self._lightgbm("keys", 0.2, max_bin=63)
+        if self.work < 2 * SMALL or (is_thorough and self.work < LARGE):
+            models["kernel"] = _entry("kernel", "base")
+        if self.work < SMALL or is_thorough:
+            models["plain_network"] = plain_network
+        if self.work < LARGE if is_thorough else self.outputs > 2 and self.rows < SMALL / 1.5:
             leaf = 1 if self.rows < SMALL else 3
             models["extra_trees"] = _entry(
                 "extra_trees", "base", n_estimators=100, min_samples_leaf=leaf
             )
-        if self.work < SMALL or self.effort == "thorough":
-            models["plain_network"] = plain_network
-        return models | self._extras() if self.effort == "thorough" else models
-
-    def metas(self, in_time_order: bool) -> Entries:
-        """Over time, a fitted scale and offset would learn the past's drift and apply it again."""
-        names = ["mean" if in_time_order else "weighted", "greedy"]
-        return {name: {"learner": name} for name in names[: 1 if self.effort == "quick" else 2]}
+        return models | self._extras() if is_thorough else models
 
     def _extras(self) -> Entries:
         share = self._column_share(0.4)
@@ -117,11 +155,21 @@ class Portfolio:
             "rich_lightgbm": self._booster(
                 "lightgbm", "rich", 0.05, colsample_bytree=share, extra_trees=random_cuts
             ),
-            "plain_xgboost": self._booster(
-                "xgboost", "base", 0.05, colsample_bytree=share, max_bin=1024
-            ),
             "wide_network": _entry("network", "rich", layers=[192, 96], pieces=14, patience=3),
         }
+
+    def _lightgbm(self, features: str, share: float, max_bin: int | None = None) -> dict[str, Any]:
+        usual_bins = 63 if self.breadth > 3 else 255 if self.work > LARGE else 1023
+        return self._booster(
+            "lightgbm",
+            features,
+            0.05,
+            num_leaves=int(np.clip((self.rows / 100) ** 0.6 + 3, 6, 63)),
+            min_child_samples=int(np.clip(self.rows / 300, 10, 50)),
+            colsample_bytree=self._column_share(share),
+            reg_lambda=3.0,
+            max_bin=max_bin or usual_bins,
+        )
 
     def _xgboost(self) -> dict[str, Any]:
         params: dict[str, Any] = {"max_depth": 5, "colsample_bytree": self._column_share(0.3)}
@@ -141,16 +189,21 @@ class Portfolio:
             params["rsm"] = self._column_share(0.6)
         if self.breadth > 3:
             params["border_count"] = 32
-        return self._booster("catboost", "base", 0.09, **params)
+        return self._booster("catboost", "codes" if self.originals else "base", 0.09, **params)
 
     def _booster(self, learner: str, features: str, rate: float, **params: Any) -> dict[str, Any]:
         """Larger jobs learn faster and have a cap on their rounds, so time grows with the rows."""
-        pace = max(1, (self.work / 8000) ** 0.4) * (0.8 if self.effort == "thorough" else 1)
+        # A category of many levels costs these two as much as a dozen numbers.
+        work = self.work * (1 if learner == "lightgbm" else min(1 + self.categories / 2, 4))
+        pace = max(1, (work / 8000) ** 0.4) * (0.8 if self.effort == "thorough" else 1)
         highest = min(5 * rate, 0.35)
+        if learner == "lightgbm" and self.has_clusters:
+            highest = 0.12
         if self.has_many_classes:  # Trees for rare classes overshoot at high rates.
             highest = min(highest, 0.1 if learner == "lightgbm" else 0.3)
         params = {"learning_rate": round(min(rate * pace, highest), 3), **params}
-        rounds = int(np.clip(round(30e6 / self.work, -2), 300, 2500))
+        # Only a table with little noise gets this far, and its last rounds gain the least.
+        rounds = int(np.clip(round(15e6 / work, -2), 300, 2500))
         params["rounds"] = rounds * (2 if self.effort == "thorough" else 1)
         return _entry(learner, features, **params)
 
@@ -160,4 +213,4 @@ class Portfolio:
 
 
 def _entry(learner: str, features: str, **params: Any) -> dict[str, Any]:
-    return {"learner": learner, "features": features, "params": params}
+    return {"learner": learner, "features": features} | ({"params": params} if params else {})

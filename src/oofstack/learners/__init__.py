@@ -23,8 +23,13 @@ LEARNERS = {
     "knn": "oofstack.learners.neighbours.Neighbours",
     "mlp": "oofstack.learners.mlp.Perceptron",
     "network": "oofstack.learners.network.Network",
+    "kernel": "oofstack.learners.kernel.KernelRidge",
+    "realmlp": "oofstack.learners.realmlp.RealMlp",
+    "tabm": "oofstack.learners.tabm.TabM",
+    "tabicl": "oofstack.learners.tabicl.TabIcl",
     "mean": "oofstack.learners.blenders.Mean",
     "weighted": "oofstack.learners.blenders.Weighted",
+    "flexible": "oofstack.learners.blenders.Flexible",
     "greedy": "oofstack.learners.blenders.Greedy",
 }
 

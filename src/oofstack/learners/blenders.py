@@ -1,6 +1,7 @@
 """Meta-models that give each input one weight."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,8 @@ from oofstack.training.learner import Fold, Learner
 
 # Weights settle long before this many predictions, and more only cost time.
 MOST_CELLS = 10_000_000
+ROWS_FOR_NEGATIVE_WEIGHTS = (2_000, 20_000)
+"""From the first they may begin, and by the second they may reach -1."""
 
 
 class Mean(Learner):
@@ -86,49 +89,93 @@ class Weighted(Mean):
         return to_margins(inputs) if self.target.has_probabilities else inputs
 
     def learn(self, inputs: Array, y: Array, fold: Fold) -> None:
-        from scipy.optimize import minimize
-
-        count, rows, width = inputs.shape
-        equal = self.shares
-        wanted = indicators(y, width).astype(float)
         self.centre = 0.0
         self.unit = 1.0
         if not self.target.has_probabilities:
             # In units of the typical error, the loss is a log-likelihood, as it is for classes.
-            errors = np.tensordot(equal, inputs, 1)[:, 0] - y
+            errors = np.tensordot(self.shares, inputs, 1)[:, 0] - y
             size = np.abs(errors).mean() if fold.loss == "absolute" else errors.std()
             self.centre = y.mean()
             self.unit = size or 1.0
-            wanted = (y[:, None] - self.centre) / self.unit
-        table = ((inputs - self.centre) / self.unit).reshape(count, -1)
-        pull = self.params["pull"] * count**0.5 / rows
+            y = (y - self.centre) / self.unit
+        self.weigh((inputs - self.centre) / self.unit, y, fold)
 
-        def objective(point: Array) -> tuple[float, Array]:
-            shares, bias = np.split(point, [count])
-            loss, slope = self._loss((shares @ table).reshape(rows, width) + bias, wanted, y, fold)
-            away = np.append(shares - equal, bias)
-            gradient = np.append(table @ slope.ravel(), slope.sum(axis=0)) / rows
-            return loss + pull * away @ away / 2, gradient + pull * away
+    def weigh(self, inputs: Array, y: Array, fold: Fold) -> None:
+        pull = self.params["pull"] * len(inputs) ** 0.5
+        self.shares, self.bias = _best_weights(inputs, self.shares, pull, 0, y, fold)
 
-        start = np.append(equal, np.zeros(width))
-        bounds = [(0, None)] * count + [(None, None)] * width
-        options = {"maxiter": 100, "ftol": 1e-9}
-        found = minimize(
-            objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options
-        )
-        self.shares, self.bias = np.split(found.x, [count])
-
-    def _loss(self, blend: Array, wanted: Array, y: Array, fold: Fold) -> tuple[float, Array]:
-        """The mean loss, and its slope for each prediction."""
-        if self.target.has_probabilities:
-            probabilities = to_probabilities(blend)
-            return scores.logloss(y, probabilities), probabilities - wanted
-        errors = blend - wanted
-        if fold.loss == "absolute":
-            smooth = np.sqrt(errors**2 + 0.001)
-            return float(smooth.mean()), errors / smooth
-        return float(np.mean(errors**2) / 2), errors
+    def blended(self, inputs: Array) -> Array:
+        return np.asarray(np.tensordot(self.shares, inputs, 1) + self.bias)
 
     def predict(self, x: pd.DataFrame) -> Array:
-        blend = np.tensordot(self.shares, self.inputs(x) - self.centre, 1) + self.bias * self.unit
-        return to_probabilities(blend) if self.target.has_probabilities else blend + self.centre
+        blend = self.blended((self.inputs(x) - self.centre) / self.unit)
+        if self.target.has_probabilities:
+            return to_probabilities(blend)
+        return blend * self.unit + self.centre
+
+
+class Flexible(Weighted):
+    """Weights that may be negative where the rows are many, and a curve through their blend.
+
+    With noisy labels the true probability levels off, which no weights on logits can follow.
+    """
+
+    defaults = {"pull": 6.0, "stiffness": 30.0}
+
+    def weigh(self, inputs: Array, y: Array, fold: Fold) -> None:
+        pull = self.params["pull"] * len(inputs) ** 0.5
+        least = -float(np.interp(len(y), ROWS_FOR_NEGATIVE_WEIGHTS, [0, 1]))
+        self.shares, self.bias = _best_weights(inputs, self.shares, pull, least, y, fold)
+        blend = super().blended(inputs)
+        self.knots = np.quantile(blend, [0.001, 0.05, 0.3, 0.7, 0.95, 0.999])
+        shapes = self._shapes(blend)
+        straight = np.eye(len(shapes))[0]
+        self.bends = _best_weights(shapes, straight, self.params["stiffness"], None, y, fold)
+
+    def _shapes(self, blend: Array) -> Array:
+        """What the curve is a sum of, each scaled to how much of it is to be expected."""
+        if self.target.has_probabilities:
+            probabilities = to_probabilities(blend)
+            return np.stack([blend, 4 * probabilities, 4 * np.sqrt(probabilities)])
+        ramps = [blend.clip(*ends) - sum(ends) / 2 for ends in pairwise(self.knots)]
+        return np.stack([blend, *(0.1 * ramp for ramp in ramps)])
+
+    def blended(self, inputs: Array) -> Array:
+        weights, bias = self.bends
+        return np.asarray(np.tensordot(weights, self._shapes(super().blended(inputs)), 1) + bias)
+
+
+def _best_weights(
+    terms: Array, prior: Array, pull: float, least: float | None, y: Array, fold: Fold
+) -> tuple[Array, Array]:
+    """A weight for each of the terms, (terms, rows, width), and a bias for each column."""
+    from scipy.optimize import minimize
+
+    count, rows, width = terms.shape
+    table = terms.reshape(count, -1)
+    wanted = indicators(y, width) if fold.target.has_probabilities else y[:, None]
+
+    def objective(point: Array) -> tuple[float, Array]:
+        weights, bias = np.split(point, [count])
+        loss, slope = _loss((weights @ table).reshape(rows, width) + bias, wanted, y, fold)
+        away = np.append(weights - prior, bias)
+        gradient = np.append(table @ slope.ravel(), slope.sum(axis=0))
+        return loss + pull / rows * away @ away / 2, (gradient + pull * away) / rows
+
+    start = np.append(prior, np.zeros(width))
+    bounds = [(least, None)] * count + [(None, None)] * width
+    options = {"maxiter": 100, "ftol": 1e-9}
+    found = minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+    return found.x[:count], found.x[count:]
+
+
+def _loss(blend: Array, wanted: Array, y: Array, fold: Fold) -> tuple[float, Array]:
+    """The mean loss, and its slope for each prediction."""
+    if fold.target.has_probabilities:
+        probabilities = to_probabilities(blend)
+        return scores.logloss(y, probabilities), probabilities - wanted
+    errors = blend - wanted
+    if fold.loss == "absolute":
+        smooth = np.sqrt(errors**2 + 0.001)
+        return float(smooth.mean()), errors / smooth
+    return float(np.mean(errors**2) / 2), errors

@@ -20,6 +20,7 @@ from oofstack.settings.sections import Kind
 from oofstack.training.learner import Fold
 
 UNSTOPPED_ROUNDS = 500
+LEAST_RATE = 0.015
 EVERY_KIND: tuple[Kind, ...] = ("binary", "regression", "multiclass")
 
 
@@ -27,6 +28,7 @@ class Booster(Standardised):
     """A subclass declares its library's names, and trains with `passed_on(fold)`."""
 
     stops_early = stops_on_held_out = takes_offset = True
+    seed_gain = 0.4
     vocabulary: ClassVar[Vocabulary]
     usual_objectives: ClassVar[Mapping[str, str]]
     """By the kind of classes, or by a regression's loss."""
@@ -63,6 +65,14 @@ class Booster(Standardised):
 
     def named(self, params: Mapping[str, Any]) -> dict[str, Any]:
         return {self.vocabulary.name(name): value for name, value in params.items()}
+
+    def longer(self) -> dict[str, Any]:
+        params = self.params
+        if not self.stops_early or params.get("learning_rate", 0) < LEAST_RATE:
+            return {}
+        rate = float(f"{params['learning_rate'] / 2.5:.2g}")
+        rounds = min(4 * params["rounds"], 20_000)
+        return {"learning_rate": rate, "rounds": rounds, "patience": 2 * params["patience"]}
 
     def objective(self, fold: Fold) -> str:
         kind = fold.target.kind if fold.target.has_probabilities else fold.loss

@@ -108,3 +108,40 @@ class Dense:
         for name, levels in self.levels.items():
             parts.append(levels(x[name])[:, None] == np.arange(levels.count))
         return np.ascontiguousarray(np.hstack(parts, dtype=np.float32))
+
+
+class Tamed:
+    """For distances: as `Dense`, with long-tailed amounts such as counts in logarithms."""
+
+    def __init__(self, x: pd.DataFrame, pieces: int = 0) -> None:
+        sample = x.iloc[sample_rows(len(x), 20_000)].select_dtypes("number").astype(float)
+        amounts = sample.loc[:, (sample.min() >= 0) & (sample.skew() > 1.5)]
+        self.units = amounts[amounts > 0].quantile(0.25).to_dict() if amounts.shape[1] else {}
+        self.dense = Dense(self._in_logarithms(x), pieces)
+        self.origin = (-self.dense.centre / self.dense.spread).clip(-6, 6)
+        self.origin = np.pad(self.origin, (0, self.dense.width - len(self.origin)))
+        """Where a row of zeros lies."""
+
+    def _in_logarithms(self, x: pd.DataFrame) -> pd.DataFrame:
+        names = list(self.units)
+        logs = np.arcsinh(x[names].to_numpy(float) / list(self.units.values()))
+        return pd.concat([x.drop(columns=names), pd.DataFrame(logs, x.index, names)], axis=1)
+
+    def __call__(self, x: pd.DataFrame) -> Array:
+        return self.dense(self._in_logarithms(x))
+
+
+class Separate:
+    """For learners that embed each column: scaled numbers with flags for blanks, and codes."""
+
+    def __init__(self, x: pd.DataFrame, most_levels: int) -> None:
+        self.levels = {name: Levels(x[name], most_levels) for name in x if is_category(x[name])}
+        self.names = [name for name in x if name not in self.levels]
+        self.tamed = Tamed(x[self.names]) if self.names else None
+
+    def numbers(self, x: pd.DataFrame) -> Array:
+        return self.tamed(x[self.names]) if self.tamed else np.empty((len(x), 0), np.float32)
+
+    def codes(self, x: pd.DataFrame) -> Array:
+        codes = [levels(x[name]) for name, levels in self.levels.items()]
+        return np.array(codes, np.int32).reshape(len(codes), len(x)).T

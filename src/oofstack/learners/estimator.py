@@ -21,7 +21,7 @@ Encoder = Callable[[pd.DataFrame], Array]
 class Estimator(Standardised):
     """Subclasses give `kinds`, and may change the encoding or the settings."""
 
-    libraries = ("sklearn.base",)
+    libraries: Sequence[str] = ("sklearn.base",)
     own_parameters: tuple[str, ...] = ("max_rows",)
     """Parameters of ours, which the estimator never sees."""
 

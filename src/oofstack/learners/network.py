@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from oofstack.common.arrays import Array, indicators, to_probabilities
 from oofstack.learners.encoding import Dense
-from oofstack.learners.rounds import train_rounds
+from oofstack.learners.rounds import loss_of, train_rounds
 from oofstack.learners.standard import Standardised
-from oofstack.problem import scores
-from oofstack.training.learner import Fold, Part
+from oofstack.training.learner import Fold
 
 STEPS_PER_ROUND = (12, 100)
+WIDEST = 300
 
 
 class Layers:
@@ -48,6 +49,7 @@ class Layers:
 
 class Network(Standardised):
     stops_early = stops_on_held_out = True
+    seed_gain = 1.5
     defaults = {
         "layers": [128, 64],
         "pieces": 8,
@@ -56,6 +58,7 @@ class Network(Standardised):
         "noise": 0.0,
         "rounds": 100,
         "patience": 5,
+        "random_state": None,
     }
     space = {
         "pieces": [0, 4, 8, 16],
@@ -72,12 +75,13 @@ class Network(Standardised):
         self.sizes = [x.shape[1], *self.params["layers"], fold.target.width]
         self.snapshots: list[Array] = []
         rounds = self._train(x, fold)
-        stop_x = x[:0] if fold.stop is None else self._matrix(fold.stop.x)
+        stop = fold.stop or fold.fit.take(np.arange(0))
+        stop_x = self._matrix(stop.x)
         self.curve = train_rounds(
             fold,
             self.params,
             lambda: self.snapshots.append(next(rounds)),
-            lambda: self._loss(stop_x, fold.stop or fold.fit),
+            lambda: loss_of(fold, stop.y, self._output(stop_x, self.snapshots[-1])),
         )
 
     def _matrix(self, x: pd.DataFrame) -> Array:
@@ -89,7 +93,7 @@ class Network(Standardised):
 
     def _train(self, x: Array, fold: Fold) -> Iterator[Array]:
         """AdamW. Yields a running average of the weights after each round."""
-        random = np.random.default_rng(fold.seed)
+        random = np.random.default_rng(fold.seed_from(self.params["random_state"]))
         rate = self.params["learning_rate"]
         wanted = indicators(fold.fit.y, fold.target.width)
         weight = None if fold.fit.weight is None else fold.fit.weight / fold.fit.weight.mean()
@@ -99,7 +103,7 @@ class Network(Standardised):
         size = int(np.clip(2 ** round(np.log2(len(x) / 40)), 32, 512))
         steps = int(np.clip(len(x) // size // 2, *STEPS_PER_ROUND))
         jitter = self.params["noise"] * random.standard_normal((8 * size, x.shape[1]), np.float32)
-        for step, rows in enumerate(_batches(len(x), size, random), start=1):
+        for step, rows in enumerate(batches(len(x), size, random), start=1):
             batch = x[rows]
             if self.params["noise"]:
                 batch += jitter[random.integers(7 * size) :][: len(rows)]
@@ -133,12 +137,6 @@ class Network(Standardised):
             return np.asarray(to_probabilities(output) - wanted)
         return np.tanh(20 * (output - wanted)) if self.loss == "absolute" else output - wanted
 
-    def _loss(self, x: Array, part: Part) -> float:
-        guess = self._output(x, self.snapshots[-1])
-        if self.has_probabilities:
-            return scores.logloss(part.y, guess)
-        return (scores.mae if self.loss == "absolute" else scores.mse)(part.y, guess[:, 0])
-
     def _output(self, x: Array, vector: Array) -> Array:
         output = Layers(self.sizes, vector).forward(x)[-1].astype(float)
         return to_probabilities(output) if self.has_probabilities else output
@@ -146,11 +144,16 @@ class Network(Standardised):
     def predict_standardised(self, x: pd.DataFrame) -> Array:
         return self._output(self._matrix(x), self.snapshots[(self.rounds or 0) - 1])
 
+    def longer(self) -> dict[str, Any]:
+        layers = self.params["layers"]
+        wider = {"layers": [2 * width for width in layers], "rounds": 200, "patience": 6}
+        return wider if max(layers, default=WIDEST) < WIDEST else {}
+
     def parameter_names(self) -> Sequence[str]:
         return ()
 
 
-def _batches(rows: int, size: int, random: np.random.Generator) -> Iterator[Array]:
+def batches(rows: int, size: int, random: np.random.Generator) -> Iterator[Array]:
     while True:
         order = random.permutation(rows)
         yield from (order[at : at + size] for at in range(0, max(rows - size, 0) + 1, size))

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from oofstack.common.arrays import Array
 from oofstack.common.errors import UserError
+from oofstack.problem import scores
 from oofstack.training.learner import Fold
 
 ROUND_DEFAULTS = {"rounds": 5000, "patience": 40}
@@ -16,6 +18,13 @@ def require_counts(params: Mapping[str, Any]) -> None:
         value = params[name]
         if type(value) is not int or value < least:
             raise UserError(f"{name} must be a whole number from {least} up, not {value!r}.")
+
+
+def loss_of(fold: Fold, y: Array, predictions: Array) -> float:
+    """The loss that the fold asks for, of predictions shaped (rows, columns)."""
+    if fold.target.has_probabilities:
+        return scores.logloss(y, predictions[:, -fold.target.width :])
+    return (scores.mae if fold.loss == "absolute" else scores.mse)(y, predictions[:, 0])
 
 
 def train_rounds(

@@ -24,6 +24,7 @@ from oofstack.training.learner import Fold, Part
 class XGBoost(Booster):
     libraries = ("xgboost",)
     devices = ("cpu", "cuda")
+    repeats_on_gpu = True
     defaults = ROUND_DEFAULTS | {
         "learning_rate": 0.05,
         "max_depth": 6,

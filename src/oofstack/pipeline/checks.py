@@ -1,6 +1,5 @@
 """Everything about params.yaml that can be known to be wrong before any data is read."""
 
-import importlib.util
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
@@ -9,14 +8,14 @@ from typing import get_args
 from oofstack.common.errors import UserError, listing, require_choice
 from oofstack.ensemble.meta import resolve_inputs
 from oofstack.features.adapters import Adapter
+from oofstack.learners.space import search_space
 from oofstack.problem.metrics import find_metric
-from oofstack.search.space import search_space
 from oofstack.settings.sections import FoldSettings, Model, ModelEntry, Settings
 from oofstack.training.component import Component
 from oofstack.training.fit_step import FitStep
 from oofstack.training.learner import Learner
 from oofstack.training.step import Sees, Step
-from oofstack.workspace.components import Components, declared
+from oofstack.workspace.components import Components, declared, missing_libraries
 from oofstack.workspace.params import read_settings
 from oofstack.workspace.paths import Paths
 
@@ -116,9 +115,10 @@ def _check_needs(paths: Paths, settings: Settings, used: Sequence[Component], wh
             raise UserError(f"{where}: put {name} under src, data/raw or data/external.")
         if not file.exists():
             raise UserError(f"{where}: {name} is missing.")
-    for library in declared(used, "libraries"):
-        if not importlib.util.find_spec(top := library.partition(".")[0]):
-            raise UserError(f"{where}: it needs the library {top!r}, which is not installed.")
+    for each in used:
+        for name in missing_libraries(each):
+            how = f" It comes with oofstack's extra `{each.extra}`." if each.extra else ""
+            raise UserError(f"{where}: it needs the library {name!r}, which is not installed.{how}")
     for step in (each for each in used if isinstance(each, Step)):
         require_choice(step.sees, get_args(Sees), "value of `sees`", where)
         if step.sees == "past" and settings.folds.time is None:

@@ -7,10 +7,8 @@ import optuna
 from optuna.trial import FrozenTrial
 
 from oofstack.problem.noise import Estimate
-from oofstack.search.study import Study
+from oofstack.search.study import MOST_CANDIDATES, Study
 from oofstack.search.trials import Judge
-
-MOST_CANDIDATES = 20
 
 
 def original(study: Study) -> FrozenTrial:

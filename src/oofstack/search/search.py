@@ -11,7 +11,7 @@ from optuna.trial import TrialState
 
 from oofstack.common.errors import UserError
 from oofstack.common.formatting import duration, figure
-from oofstack.search.space import suggest
+from oofstack.learners.space import suggest
 from oofstack.search.study import Study
 from oofstack.search.trials import Trials
 from oofstack.workers.pool import WorkerLostError
@@ -69,12 +69,12 @@ class Search:
     def _try(self, trial: optuna.Trial, params: dict[str, Any]) -> None:
         def report(folds: int, loss: float) -> None:
             with self.lock:
-                trial.report(-self.study.metric.sign * loss, folds)
+                trial.report(-self.study.sign * loss, folds)
                 if trial.should_prune() and params:
                     raise optuna.TrialPruned(f"stopped after fold {folds}")
 
         try:
-            oof = self.trials.run(params, report)
+            oof, folds = self.trials.run(params, report)
         except optuna.TrialPruned as reason:
             self._tell(trial, TrialState.PRUNED, str(reason))
         except UserError as error:
@@ -89,8 +89,10 @@ class Search:
                 trial.set_user_attr("params", params)
                 trial.set_user_attr("score", own)
             stacked = f", with the stack {figure(score)}" if self.trials.judge.stack else ""
-            said = f"{self.study.metric.name} {figure(own)}{stacked}"
+            said = f"{self.trials.judge.problem.metric.name} {figure(own)}{stacked}"
             self._tell(trial, TrialState.COMPLETE, said, score)
+            with self.lock:
+                self.study.keep_folds(trial.number, folds)
 
     def _tell(
         self, trial: optuna.Trial, state: TrialState, what: str, score: float | None = None

@@ -1,7 +1,7 @@
 """The stored Optuna study."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -13,11 +13,13 @@ from optuna.trial import FrozenTrial, TrialState
 
 from oofstack.common.arrays import Array
 from oofstack.common.files import FORMAT, replacing, require_format
-from oofstack.problem.metrics import Metric
-from oofstack.search.space import Space, as_choice
+from oofstack.common.pickles import read_pickle, write_pickle
+from oofstack.learners.space import Space, as_choice
+from oofstack.training.job import Trained, Unit
 from oofstack.workspace.turns import take_turn
 
 RANDOM_TRIALS = 8
+MOST_CANDIDATES = 20
 BUSY_DATABASE_SECONDS = 60
 
 
@@ -31,11 +33,12 @@ def _open_database(file: Path) -> optuna.storages.BaseStorage:
 class Study:
     """One database holds every study of a workspace. Finished trials' predictions lie beside it."""
 
-    def __init__(self, folder: Path, name: str, metric: Metric, space: Space, seed: int) -> None:
+    def __init__(self, folder: Path, name: str, sign: int, space: Space, seed: int) -> None:
+        """`sign` is 1 where a higher value is better, and -1 where a lower is."""
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         warnings.filterwarnings("ignore", category=optuna.exceptions.ExperimentalWarning)
         self.predictions = folder / name
-        self.metric = metric
+        self.sign = sign
         self.space = space
         # A second command would take this one's running trials for interrupted ones.
         self._turn = ExitStack()
@@ -45,7 +48,7 @@ class Study:
         self.optuna = optuna.create_study(
             storage=self.storage,
             study_name=name,
-            direction="maximize" if metric.higher_is_better else "minimize",
+            direction="maximize" if sign > 0 else "minimize",
             pruner=optuna.pruners.SuccessiveHalvingPruner(min_resource=1, reduction_factor=3),
             load_if_exists=True,
         )
@@ -62,8 +65,8 @@ class Study:
         """Let another process have the study before this one ends."""
         self._turn.close()
 
-    def start_from(self, current: Mapping[str, Any]) -> None:
-        """Queue the model's own settings, and whatever an interrupted run left unfinished."""
+    def recover(self) -> None:
+        """Queue whatever an interrupted run left unfinished."""
         for trial in self.optuna.get_trials(states=[TrialState.RUNNING]):
             study = self.storage.get_study_id_from_name(self.optuna.study_name)
             key = self.storage.get_trial_id_from_study_id_trial_number(study, trial.number)
@@ -71,6 +74,9 @@ class Study:
             self.optuna.tell(trial.number, state=TrialState.FAIL)
             if not trial.user_attrs.keys() & {"original", "retry"}:  # Twice may be its own doing.
                 self.optuna.enqueue_trial(trial.params, user_attrs={"retry": True})
+
+    def start_from(self, current: Mapping[str, Any]) -> None:
+        """Queue the model's own settings."""
         live = self.optuna.get_trials(states=[TrialState.COMPLETE, TrialState.WAITING])
         if not any("original" in trial.user_attrs for trial in live):
             known = {
@@ -89,7 +95,7 @@ class Study:
     def finished(self) -> list[FrozenTrial]:
         """Best first."""
         trials = self.optuna.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
-        return sorted(trials, key=lambda trial: -self.metric.sign * (trial.value or 0))
+        return sorted(trials, key=lambda trial: -self.sign * (trial.value or 0))
 
     def oof(self, trial: FrozenTrial) -> Array:
         return np.asarray(np.load(self.predictions / f"{trial.number}.npy"))
@@ -97,3 +103,16 @@ class Study:
     def keep_oof(self, number: int, oof: Array) -> None:
         with replacing(self.predictions / f"{number}.npy") as draft, draft.open("wb") as file:
             np.save(file, oof)
+
+    def keep_folds(self, number: int, folds: Mapping[Unit, Trained]) -> None:
+        """Those of the best trials wait on disk, so that a chosen one is not trained again."""
+        write_pickle(self.predictions / f"{number}.pkl", folds)
+        self.discard_folds(self.finished[MOST_CANDIDATES:])
+
+    def folds(self, trial: FrozenTrial) -> Mapping[Unit, Trained]:
+        file = self.predictions / f"{trial.number}.pkl"
+        return read_pickle(file) if file.exists() else {}
+
+    def discard_folds(self, trials: Iterable[FrozenTrial]) -> None:
+        for trial in trials:
+            (self.predictions / f"{trial.number}.pkl").unlink(missing_ok=True)

@@ -1,29 +1,33 @@
 """A model's study in a workspace: which study it is, and the jobs and workers behind its trials."""
 
 import re
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import Literal
 
 from optuna.trial import FrozenTrial
 
-from oofstack.common.arrays import Array
 from oofstack.common.errors import UserError
 from oofstack.common.files import digest
-from oofstack.ensemble.vetting import left_out_of_stack
 from oofstack.learners import find_learner
+from oofstack.learners.space import search_space
 from oofstack.problem.noise import Estimate
-from oofstack.problem.pair import Pair
 from oofstack.search import harvest
 from oofstack.search.search import Search
-from oofstack.search.space import search_space
 from oofstack.search.study import Study
-from oofstack.search.trials import Judge, Trials, ready_for_trials
+from oofstack.search.trials import (
+    Judge,
+    Trials,
+    after_post,
+    for_trials,
+    prepared_folds,
+    usable_oofs,
+)
 from oofstack.settings.sections import Settings
 from oofstack.training.loop import fold_units
 from oofstack.workspace.assembly import Assembly
 from oofstack.workspace.execution import open_workers
 from oofstack.workspace.paths import Paths
-from oofstack.workspace.results import ModelResult
 from oofstack.workspace.store import Store
 
 Goal = Literal["model", "stack"]
@@ -63,32 +67,25 @@ class Tuner:
         plans += [(paths.specs / f"models/{name}.yaml").read_text("utf-8"), self.store.digest]
         key = digest(repr([plans, sorted(space.items()), seed]))[:8]
         self.study = Study(
-            paths.tuning, f"{name}-{goal}-{key}", self.store.problem.metric, space, seed
+            paths.tuning, f"{name}-{goal}-{key}", self.store.problem.metric.sign, space, seed
         )
+        self.study.recover()
         self.study.start_from(learner.params)
 
     @cached_property
     def stack_judge(self) -> Judge:
         names = stack_around(self.settings, self.name)
-        found = {name: self.store.read_pair(self.paths.oof / name) for name in names}
-        pairs = {name: pair for name, (pair, _) in found.items()}
-        manifests = {name: manifest for name, (_, manifest) in found.items()}
-        left_out = left_out_of_stack(self.store.problem, self.settings, pairs, manifests)
-        return Judge(self.store.problem, {n: pairs[n].oof for n in names if n not in left_out})
+        return Judge(self.store.problem, usable_oofs(self.store, self.settings, names))
 
     def search(self, total: int | None, timeout: float | None) -> None:
         jobs = Assembly(self.store, self.settings).jobs(self.name)
         run = self.settings.run
         with open_workers(self.paths, run, jobs, len(fold_units(jobs))) as workers:
-            jobs = ready_for_trials(workers)
+            prepared = prepared_folds(workers)
+        jobs = [replace(job, prepared=prepared) for job in for_trials(jobs)]
+        post = partial(after_post, self.store, self.name, self.entry)
         with open_workers(self.paths, run, jobs, total or MOST_LANES) as workers:
-            Search(self.study, Trials(workers, self.judge, self._after_post), total, timeout).run()
-
-    def _after_post(self, oof: Array) -> Array:
-        stand_in = oof[self.store.problem.folds.covered[:1]].repeat(len(self.store.ids[1]), axis=0)
-        return ModelResult.after_post(
-            self.store, self.name, self.entry, Pair(oof, stand_in)
-        ).pair.oof
+            Search(self.study, Trials(workers, self.judge, post), total, timeout).run()
 
     def chosen(self, keep: int | None) -> tuple[list[FrozenTrial], Estimate | None]:
         if keep:

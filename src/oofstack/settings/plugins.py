@@ -15,6 +15,17 @@ def import_path(name: str, built_in: Mapping[str, str], what: str, where: str) -
     return built_in[name]
 
 
+class UsersFunction:
+    """A step made of a function that takes two arguments, and then its options."""
+
+    def __init__(
+        self, function: Callable[..., Any], options: Mapping[str, Any], where: str
+    ) -> None:
+        check_options(function, options, where, positional=2)
+        self.function = function
+        self.options = options
+
+
 def load(path: str, where: str) -> Any:
     module_name, _, name = path.rpartition(".")
     with blaming(f"{where}: importing {path!r}"):

@@ -17,6 +17,8 @@ class Component:
     """Base models that it builds on. Each is trained again on every fold's fit rows."""
     libraries: Sequence[str] = ()
     """Modules to import before the workers start. Another version makes the model out of date."""
+    extra: str | None = None
+    """The extra of oofstack that installs those libraries, if one does."""
     devices: Sequence[str] = ("cpu",)
     """Where it can run: `cpu`, `cuda`."""
 

@@ -9,6 +9,7 @@ from oofstack.problem.task import Scale, Task
 from oofstack.training.component import Component
 from oofstack.training.fold_model import Bag
 from oofstack.training.rows import Frames, Rows
+from oofstack.training.step import FrameChange
 
 Unseen = Sequence[tuple[Frames, Structure]]
 """Rows, without their labels, that are held out for scoring or for stopping."""
@@ -25,6 +26,10 @@ class TrainingSide:
     scale: Scale
     seed: int
     threads: int
+    features: str
+    """The key of the model's own feature set in each `Frames`."""
+    steps: Sequence[FrameChange] = ()
+    """Changes to the model's columns, to be made before the feature set's in-fold steps."""
     start: tuple[Array, Bag] | None = None
     """A model to start from: its cross-fitted predictions for `rows`, and the model."""
     sources: Mapping[str, tuple[Array, Bag]] = field(default_factory=dict)

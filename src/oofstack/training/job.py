@@ -84,7 +84,8 @@ class Job:
                 unseen.append((stop.frames, stop.structure))
         rows = self.rows.take(fit)
         scale = self.task.scale
-        side = TrainingSide(self.task, rows, unseen, self.test, scale, seed, threads)
+        features = self.recipe.features
+        side = TrainingSide(self.task, rows, unseen, self.test, scale, seed, threads, features)
         return prepare(self.recipe, side, held_out.frames, stop)
 
     @property

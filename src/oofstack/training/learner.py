@@ -95,6 +95,10 @@ class Learner(Component):
     """
     takes_offset: ClassVar[bool] = False
     """For classes, it can train on from `fold.fit.offset`, as `start_from` needs."""
+    seed_gain: ClassVar[float] = 0.0
+    """For `improve`: how much a mean over values of `random_state` helps, where 1 is a lot."""
+    repeats_on_gpu: ClassVar[bool] = False
+    """It runs on `cuda`, with the same result each time. `improve` then uses a GPU for it."""
     blends: ClassVar[bool] = False
     """It only weighs other models' predictions, so it cannot be a base model."""
     complexity: ClassVar[int] = 9
@@ -130,6 +134,10 @@ class Learner(Component):
 
     def weights(self) -> dict[str, float]:
         """For a blender, the weight of each of `fold.inputs`, by name."""
+        return {}
+
+    def longer(self) -> dict[str, Any]:
+        """For `improve`: changes to `self.params` that spend a few times as long for less error."""
         return {}
 
     def named(self, params: Mapping[str, Any]) -> dict[str, Any]:

@@ -60,7 +60,7 @@ def _fit_steps(recipe: Recipe, side: TrainingSide) -> tuple[FoldModel, Part]:
     model = FoldModel(
         side.task,
         recipe.features,
-        copy.deepcopy(recipe.fold_steps),
+        [*side.steps, *copy.deepcopy(recipe.fold_steps)],
         side.scale,
         start=side.start[1] if side.start else None,
         sources={name: bag for name, (_, bag) in side.sources.items()},

@@ -33,6 +33,14 @@ U = TypeVar("U", bound=PartOfJob)
 Calls = Mapping[U, tuple[Any, ...]]
 
 
+Patience = Callable[[], float | None]
+"""Asked before each wait for a result: how many seconds it may last."""
+
+
+def no_limit() -> None:
+    return None
+
+
 class WorkerLostError(UserError):
     """A worker died, which says nothing about the parameters that it was trying."""
 
@@ -45,6 +53,7 @@ class Workers:
     """As they were given, so that a caller gets its own kind back."""
     count: int
     cores: int
+    patience: Patience = no_limit
 
     def as_finished(self, function: Callable[..., Any], calls: Calls[U]) -> Iterator[tuple[U, Any]]:
         """Start a call only when a worker is free, so that stopping early wastes nothing."""
@@ -57,7 +66,9 @@ class Workers:
                 unit = waiting.pop(0)
                 with self._naming(unit):
                     running[self.submit(function, unit, self.cores // sharing, *calls[unit])] = unit
-            done = wait(running, return_when=FIRST_COMPLETED).done
+            done = wait(running, self.patience(), FIRST_COMPLETED).done
+            if not done:
+                raise TimeoutError
             for future in sorted(done, key=lambda future: future.exception() is not None):
                 unit = running.pop(future)
                 with self._naming(unit):

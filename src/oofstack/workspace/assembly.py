@@ -7,7 +7,7 @@ import pandas as pd
 
 from oofstack.common.errors import UserError
 from oofstack.data import labels
-from oofstack.data.reading import Table, read_table
+from oofstack.data.originals import outside_table
 from oofstack.features.compact import ForLearner
 from oofstack.fit_steps.borrowed import AsColumns
 from oofstack.fit_steps.outside_rows import OutsideRows
@@ -104,9 +104,7 @@ class Assembly:
         store = self.store
         targets = self.settings.data.target
         train = store.frame("train")
-        table = read_table(store.paths.raw / file)
-        table = table.renamed_like(Table("", pd.DataFrame(columns=[*train, *targets])))
-        table = labels.labelled_rows(table, targets)
+        table = outside_table(store.paths.raw / file, list(train), targets)
         typed = store.schema.apply(table, list(train))
         compared = [
             n for n in store.record["features"] if n in typed and n not in self.settings.hidden

@@ -1,5 +1,6 @@
 """The steps and learners that settings name, and what their declarations add up to."""
 
+import importlib.util
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import takewhile
@@ -90,3 +91,8 @@ class Components:
 def declared(components: Iterable[Component], need: str) -> list[str]:
     """Each of their tables, files, models or libraries, once."""
     return list(dict.fromkeys(item for each in components for item in as_list(getattr(each, need))))
+
+
+def missing_libraries(component: Component) -> list[str]:
+    tops = (library.partition(".")[0] for library in declared([component], "libraries"))
+    return [top for top in tops if not importlib.util.find_spec(top)]

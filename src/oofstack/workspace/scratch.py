@@ -13,6 +13,11 @@ def checkpoint_folder(paths: Paths, model: str, plan: str) -> Path:
     return paths.work / "folds" / f"{model}-{digest(plan)}"
 
 
+def handover_folder(paths: Paths, model: str, spec: str, data_and_folds: str) -> Path:
+    """Where a search leaves a model that it has finished. It lasts as long as checkpoints do."""
+    return checkpoint_folder(paths, model, spec + data_and_folds)
+
+
 def discard_checkpoints(paths: Paths) -> None:
     """Safe only in `stack`: until then, a kill may have kept DVC from recording a finished pair."""
     shutil.rmtree(paths.work / "folds", ignore_errors=True)

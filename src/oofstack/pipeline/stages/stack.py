@@ -10,6 +10,7 @@ from oofstack.common.errors import UserError, listing
 from oofstack.common.files import write_bytes, write_csv, write_json
 from oofstack.common.pickles import write_pickle
 from oofstack.ensemble.choice import Choice
+from oofstack.ensemble.contribution import likely_blender
 from oofstack.ensemble.fitted import Submitted
 from oofstack.ensemble.meta import (
     base_models_behind,
@@ -131,6 +132,7 @@ def _settle(
         {name: posted[name][0].oof for name in singles},
         {name: settings.models[name].tries for name in singles if name in behind},
         singles_may_win=is_auto,
+        blender=likely_blender(settings),
     )
     choice = verdict.choice
     return Submitted(

@@ -1,0 +1,212 @@
+"""Trying ideas against the clock, the most promising per second first, and keeping what helps."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+
+import optuna
+from optuna.trial import TrialState
+
+from oofstack.common.arrays import Array
+from oofstack.common.errors import UserError
+from oofstack.common.files import digest
+from oofstack.common.formatting import duration, figure
+from oofstack.ensemble.contribution import likely_blender
+from oofstack.learners.space import search_space, suggest
+from oofstack.search.audition import Audition, ReadyFolds, TooSlowError
+from oofstack.search.handover import hand_over
+from oofstack.search.ideas import Idea, Member
+from oofstack.search.journal import Journal, Try
+from oofstack.search.proposer import Proposer
+from oofstack.search.roster import Roster, free_name
+from oofstack.search.study import Study
+from oofstack.search.team import LEAST_GAIN, Team
+from oofstack.search.trials import after_post, bare, usable_oofs
+from oofstack.settings.sections import Model, Settings
+from oofstack.workspace import scratch
+from oofstack.workspace.assembly import Assembly
+from oofstack.workspace.params import read_settings
+from oofstack.workspace.paths import Paths
+from oofstack.workspace.spec import Spec
+from oofstack.workspace.store import Store
+
+MOST_KEPT = 12
+MOST_JUDGES = 30
+"""Of a larger stack, only the heaviest members are blended to judge a candidate."""
+CLOSING_SECONDS = 8.0
+SECONDS_PER_ENTRY = 1.2
+BLENDS_IN_CLOSING = 3
+"""The last `dvc repro` takes some seconds, more for each new entry, and this many blends."""
+
+
+class Improver:
+    def __init__(self, paths: Paths, settings: Settings, sources: Spec, end: float) -> None:
+        self.paths = paths
+        self.sources = sources
+        self.end = end
+        self.store = store = Store(paths)
+        problem = digest(store.digest + store.fingerprint + settings.metric)
+        self.journal = Journal(paths.tuning / "improve.json", problem)
+        self.roster = Roster(paths, self.journal)
+        oofs = usable_oofs(store, settings, settings.models)
+        team = Team(store.problem, likely_blender(settings), oofs)
+        light = sorted(oofs, key=lambda name: -team.weights[name])[MOST_JUDGES:]
+        self.team = team.without(*light) if light else team
+        self.proposer = Proposer(store, settings, team.weights)
+        self.settings = self.proposer.settings
+        self.before = set(settings.models)
+        timings = scratch.latest_timings(paths)
+        self.seconds = {name: timing["seconds"] for name, timing in timings.items()}
+        self.ready = ReadyFolds()
+        self.too_slow: set[str] = set()
+        self.tried = 0
+
+    def run(self) -> None:
+        metric = self.store.problem.metric.name
+        print(f"The blend has {metric} {figure(self.team.score)}.", flush=True)
+        while idea := self._next():
+            self._try(idea)
+        if self.tried:
+            self.roster.write(self.settings, {})
+
+    @property
+    def deadline(self) -> float:
+        new = len(self.settings.models.keys() - self.before) + 1
+        closing = CLOSING_SECONDS + SECONDS_PER_ENTRY * new + BLENDS_IN_CLOSING * self.team.seconds
+        return self.end - closing
+
+    def _next(self) -> Idea | None:
+        journal = self.journal
+        present = [_as_trained(entry) for entry in self.settings.models.values()]
+        ideas = [
+            idea
+            for idea in self.proposer.ideas(self.members())
+            if journal.is_open(idea)
+            and idea.key not in self.too_slow
+            and (idea.is_search or _as_trained(idea.entry) not in present)
+        ]
+        left = self.deadline - time.monotonic() - self.team.seconds
+        in_time = [idea for idea in ideas if journal.seconds(idea) < 0.8 * left]
+        return max(in_time, key=journal.worth, default=None)
+
+    def members(self) -> list[Member]:
+        usual = self.proposer.newcomers.typical_seconds
+        return [
+            Member(name, entry, weight + 0.01, self.seconds.get(name, usual))
+            for name, weight in sorted(self.team.weights.items(), key=lambda item: -item[1])
+            if not (entry := self.settings.models[name]).pair
+        ]
+
+    def _try(self, idea: Idea) -> None:
+        started = time.monotonic()
+        taken = [*self.settings.models, *self.settings.stack.models]
+        name = free_name(f"{idea.entry.learner}_{len(self.journal.tries) + 1}", taken)
+        audition = Audition(self.team, self.journal.seconds(idea), self.deadline)
+        gain = 0.0
+        try:
+            with self._entry(idea, audition) as entry:
+                oof = audition.run(self._assembly(name, entry), name, self.ready)
+            self.seconds[name] = time.monotonic() - started
+            gain, outcome = self._judge(name, entry, idea.why, oof, audition)
+        except optuna.TrialPruned as reason:
+            outcome = str(reason)
+        except (TooSlowError, TimeoutError) as error:
+            if isinstance(error, TooSlowError) or time.monotonic() > audition.deadline:
+                self.too_slow.add(idea.key)
+                self._say(name, idea, "too slow for the time that is left")
+                return
+            outcome = (
+                f"stopped, since a fold seems to hang after {duration(time.monotonic() - started)}"
+            )
+        except UserError as error:
+            self.sources.require_unchanged(self.paths)
+            outcome = f"failed: {error}"
+            if idea.entry.device == "cuda":
+                self.proposer.without_gpu.add(idea.entry.learner)
+        overrun = audition.projected and audition.projected / idea.seconds
+        seconds = time.monotonic() - started
+        self.journal.add(Try(idea.key, str(idea.entry.learner), seconds, gain, overrun))
+        self.tried += 1
+        self._say(name, idea, outcome)
+
+    def _say(self, name: str, idea: Idea, outcome: str) -> None:
+        left = duration(max(self.end - time.monotonic(), 0))
+        print(f"{left:>6} left  {name} ({idea.why}): {outcome}", flush=True)
+
+    @contextmanager
+    def _entry(self, idea: Idea, audition: Audition) -> Iterator[Model]:
+        """A search's next trial, whose study is told the model's own loss."""
+        if not idea.is_search:
+            yield bare(idea.entry)
+            return
+        learner = self.proposer.components.learner(idea.entry, "improve")
+        space = search_space(learner, idea.entry.search, "search")
+        name = free_name(f"{idea.entry.learner}", ())
+        study = Study(
+            self.paths.tuning, f"improve-{name}-{idea.key}{self.journal.problem[:4]}", -1, space, 1
+        )
+        with closing(study):
+            study.recover()
+            trial = study.optuna.ask()
+            audition.report = lambda folds, loss: trial.report(loss, folds)
+            state = TrialState.FAIL
+            try:
+                yield bare(replace(idea.entry, params=idea.entry.params | suggest(trial, space)))
+                state = TrialState.COMPLETE
+            except optuna.TrialPruned:
+                state = TrialState.PRUNED
+                raise
+            finally:
+                loss = audition.loss if state == TrialState.COMPLETE else None
+                study.optuna.tell(trial, loss, state)
+
+    def _assembly(self, name: str, entry: Model) -> Assembly:
+        settings = replace(self.settings, models=self.settings.models | {name: entry})
+        assembly = Assembly(self.store, settings)
+        assembly.features.fitted |= self.proposer.fitted
+        return assembly
+
+    def _judge(
+        self, name: str, entry: Model, why: str, oof: Array, audition: Audition
+    ) -> tuple[float, str]:
+        """The share of the loss that it saves, and what became of it."""
+        oof = after_post(self.store, name, entry, oof)
+        metric = self.store.problem.metric.name
+        alone = f"{metric} {figure(self.store.problem.score(oof))} alone"
+        joined = self.team.joined_by(name, oof)
+        if not joined.beats(self.team):
+            return 0.0, f"{alone}, no help"
+        team, dropped = self._trimmed(joined, name, entry)
+        if team.gain_over(self.team) <= 0:
+            return 0.0, f"{alone}, no better than those that are kept"
+        assembly = self._assembly(name, entry)
+        patience = lambda: self.end - CLOSING_SECONDS / 2 - time.monotonic()  # noqa: E731
+        hand_over(assembly, name, audition.trained, self.seconds[name], self.sources, patience)
+        change = f"{figure(self.team.score)} to {figure(team.score)}"
+        entry = replace(entry, note=f"{why}; took the blend from {change}")
+        self.roster.write(self.settings, {name: entry}, dropped)
+        models = {n: each for n, each in self.settings.models.items() if n not in dropped}
+        self.settings = replace(self.settings, models=models | {name: entry})
+        self.proposer.components.settings = self.settings
+        gain = team.gain_over(self.team)
+        self.team = team
+        in_place = f" in place of {', '.join(dropped)}" * bool(dropped)
+        return gain, f"{alone}, KEPT{in_place}, blend {figure(team.score)}"
+
+    def _trimmed(self, team: Team, name: str, entry: Model) -> tuple[Team, list[str]]:
+        """Without the lightest of its own entries, if that is one too many or is not missed."""
+        needed = self._assembly(name, entry).components.model_lineage(name)
+        own = [each for each in self.roster.droppable() if each in team.oofs and each not in needed]
+        if not own:
+            return team, []
+        lightest = min(own, key=team.weights.__getitem__)
+        fewer = team.without(lightest)
+        is_full = len(self.roster.own(read_settings(self.paths))) >= MOST_KEPT
+        return (
+            (fewer, [lightest]) if is_full or team.gain_over(fewer) < LEAST_GAIN / 2 else (team, [])
+        )
+
+
+def _as_trained(entry: Model) -> Model:
+    return replace(bare(entry), features=entry.feature_set)

@@ -1,0 +1,82 @@
+"""The stack in memory, as `improve` adds to it and drops from it."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from oofstack.common.arrays import Array
+from oofstack.ensemble.contribution import blend_weights, cross_validated_blend
+from oofstack.problem.problem import Problem
+from oofstack.problem.task import by_target
+from oofstack.training.learner import Learner
+
+LEAST_GAIN = 1e-4
+"""A smaller share of the loss is not worth a line in params.yaml."""
+LEAST_ERRORS = 0.3
+"""In standard errors. A good model that joins by chance does a blend little harm."""
+TASTE = 0.07
+
+
+@dataclass
+class Team:
+    problem: Problem
+    blender: Callable[[], Learner]
+    oofs: Mapping[str, Array]
+
+    def __post_init__(self) -> None:
+        started = time.monotonic()
+        self.blended = cross_validated_blend(self.problem, self.oofs, self.blender)
+        self.seconds = time.monotonic() - started
+
+    @cached_property
+    def weights(self) -> dict[str, float]:
+        """How much each member counts, whichever its sign."""
+        weights = blend_weights(self.problem, self.oofs, self.blender)
+        return {name: abs(weights.get(name, 0)) for name in self.oofs}
+
+    @cached_property
+    def score(self) -> float:
+        return self.problem.score(self.blended)
+
+    @cached_property
+    def losses(self) -> Array:
+        problem = self.problem
+        rows = problem.scored
+        parts = by_target(problem.tasks, self.blended[rows])
+        targets = zip(problem.tasks, problem.ys, parts, strict=True)
+        return np.mean([task.row_losses(y[rows], part) for task, y, part in targets], axis=0)
+
+    def joined_by(self, name: str, oof: Array) -> "Team":
+        return Team(self.problem, self.blender, {**self.oofs, name: oof})
+
+    def without(self, *names: str) -> "Team":
+        oofs = {name: oof for name, oof in self.oofs.items() if name not in names}
+        return Team(self.problem, self.blender, oofs)
+
+    def gain_over(self, other: "Team") -> float:
+        """The share of the other's loss that this one saves."""
+        return float(np.mean(other.losses - self.losses) / (other.losses.mean() or 1))
+
+    def beats(self, other: "Team") -> bool:
+        """On the smooth loss, and on the metric too unless that jumps from label to label."""
+        metric = self.problem.metric
+        is_smooth = metric.takes in ("values", "probabilities")
+        return (
+            self.gain_over(other) > LEAST_GAIN
+            and standard_errors(other.losses - self.losses) > LEAST_ERRORS
+            and not (is_smooth and metric.sign * (self.score - other.score) <= 0)
+        )
+
+    def savings(self, target: int, rows: Array, held_out: Array) -> Array:
+        """For one fold's rows, the loss that a taste of these predictions would save."""
+        task = self.problem.tasks[target]
+        y = self.problem.ys[target][rows]
+        base = by_target(self.problem.tasks, self.blended[rows])[target]
+        return task.row_losses(y, base) - task.row_losses(y, base + TASTE * (held_out - base))
+
+
+def standard_errors(savings: Array) -> float:
+    return float(savings.mean() * np.sqrt(len(savings)) / (savings.std() or 1))

@@ -1,0 +1,219 @@
+"""`improve`, with the real DVC, on a table where a straight line leaves much to find."""
+
+import os
+import re
+import shutil
+import signal
+import subprocess
+import time
+
+import numpy as np
+import pytest
+from support import LINEAR, Project, refusal, table
+
+from oofstack.search import audition, improver, proposer
+from oofstack.search.ideas import Idea
+from oofstack.settings.sections import Model
+
+LEARNERS = """
+import os, signal, time
+import oofstack
+
+class Wave(oofstack.Learner):
+    defaults = {"height": 1.0, "fault": None}
+
+    def fit(self, fold):
+        with open(os.environ["FITS"], "a") as file:
+            file.write(f"{self.params['height']} {self.params['fault']}\\n")
+        self.centre = fold.fit.y.mean()
+        {
+            "raise": lambda: 1 / 0,
+            "hang": lambda: time.sleep(600),
+            "die": lambda: os.kill(os.getpid(), signal.SIGKILL),
+            None: lambda: None,
+        }[self.params["fault"]]()
+
+    def predict(self, x):
+        import numpy
+        return self.centre + 3 * x.x + self.params["height"] * numpy.sin(3 * x.x)
+"""
+
+
+def wavy():
+    whole = table(500, "regression")
+    return whole.assign(y=whole.y + 4 * np.sin(3 * whole.x))
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    monkeypatch.setenv("FITS", str(tmp_path / "fits.txt"))
+    project = Project.start(tmp_path, wavy(), "rmse").write("src/competition/waves.py", LEARNERS)
+    stack = {"models": {"blend": {"learner": "weighted"}}}
+    return project.set(folds={"kind": "plain", "n": 3}, stack=stack)
+
+
+def wave(**params):
+    entry = Model(learner="competition.waves.Wave", features="base", params=params)
+    return Idea(entry, "a wave", promise=1, seconds=0.1)
+
+
+def improve_with(project, monkeypatch, *ideas):
+    """Only these ideas, in this order, and the stages in this process."""
+    monkeypatch.setattr(proposer.Proposer, "ideas", lambda self, members: iter(ideas))
+    monkeypatch.setattr("oofstack.commands.improve.repro", lambda *arguments: project.run())
+    project.call("improve", "--timeout", "5m")
+
+
+def fits(project):
+    return (project.root.parent / "fits.txt").read_text().splitlines()
+
+
+def test_what_helps_is_kept_with_a_note_and_trained_once(project, monkeypatch, capsys):
+    before = "# My comment.\n" + (project.root / "params.yaml").read_text()
+    project.write("params.yaml", before)
+    improve_with(project, monkeypatch, wave(height=4.0), wave(height=-9.0))
+    entry = project.params["models"]["wave_1"]
+    assert list(project.params["models"]) == ["linear", "wave_1"]
+    assert re.fullmatch(r"a wave; took the blend from [\d.]+ to [\d.]+", entry["note"])
+    assert entry["tries"] == 2
+    lines = (project.root / "params.yaml").read_text().splitlines()
+    assert [line for line in lines if "wave_1" not in line] == before.splitlines()
+    assert fits(project).count("4.0 None") == 3
+    assert fits(project).count("-9.0 None") < 3
+    assert project.score < 0.5 * project.score_of("linear")
+    assert "wave_2 (a wave): no help after" in capsys.readouterr().out
+
+
+def test_a_second_run_repeats_nothing(project, monkeypatch):
+    improve_with(project, monkeypatch, wave(height=4.0), wave(height=-9.0))
+    before = fits(project)
+    monkeypatch.setattr(project, "run", lambda: None)  # These stages, unlike DVC, always train.
+    project.call("improve", "--timeout", "5m")
+    assert fits(project) == before
+
+
+def test_failures_are_named_and_passed_over(project, monkeypatch, capsys):
+    monkeypatch.setattr(audition, "LEAST_PATIENCE", 1.5)
+    faults = [wave(fault=fault) for fault in ("raise", "hang", "die")]
+    improve_with(project, monkeypatch, *faults, wave(height=4.0))
+    said = capsys.readouterr().out
+    assert re.search(r"wave_1 .*failed.*waves.py, line \d+\): ZeroDivisionError", said)
+    assert re.search(r"wave_2 .*seems to hang", said)
+    assert re.search(r"wave_3 .*a worker died", said)
+    assert list(project.params["models"]) == ["linear", "wave_4"]
+
+
+def test_it_replaces_its_own_entries_and_never_one_that_was_edited(project, monkeypatch):
+    monkeypatch.setattr(improver, "MOST_KEPT", 1)
+    improve_with(project, monkeypatch, wave(height=1.0), wave(height=2.0))
+    assert list(project.params["models"]) == ["linear", "wave_2"]
+    project.merge(models={"wave_2": project.params["models"]["wave_2"] | {"note": "mine now"}})
+    improve_with(project, monkeypatch, wave(height=4.0))
+    assert list(project.params["models"]) == ["linear", "wave_2", "wave_3"]
+
+
+def test_a_search_tunes_the_users_learner_in_a_stored_study(project, monkeypatch):
+    mine = {"learner": "competition.waves.Wave", "search": {"height": {"low": 0.0, "high": 5.0}}}
+    project.set(models={"mine": mine})
+    real = proposer.Proposer.ideas
+
+    def searches(self, members):
+        return [i for i in real(self, members) if i.is_search] * (len(fits(project)) < 25)
+
+    monkeypatch.setattr(proposer.Proposer, "ideas", searches)
+    monkeypatch.setattr("oofstack.commands.improve.repro", lambda *arguments: project.run())
+    project.call("improve")
+    added = list(project.params["models"].values())[1:]
+    assert any(3 < entry["params"]["height"] <= 5 for entry in added)
+    assert (project.root / "models/tuning/studies.db").exists()
+
+
+def test_an_edit_of_the_code_meanwhile_stops_it(project, monkeypatch):
+    def edit(self, members):
+        project.write("src/competition/waves.py", LEARNERS.replace("3 * x.x +", "2 * x.x +"))
+        return [wave(height=4.0)]
+
+    project.merge(models={"mine": {"learner": "competition.waves.Wave"}})
+    monkeypatch.setattr(proposer.Proposer, "ideas", edit)
+    monkeypatch.setattr("oofstack.commands.improve.repro", lambda *arguments: project.run())
+    assert "waves.py changed" in refusal(project.call, "improve")
+    assert list(project.params["models"]) == ["linear", "mine"]
+
+
+@pytest.mark.parametrize(
+    "stack", [{"submit": "linear"}, {"models": {"some": {"learner": "mean", "inputs": ["lin*"]}}}]
+)
+def test_a_stack_that_takes_no_new_model_is_refused(project, stack):
+    assert "no new model could reach" in refusal(project.merge(stack=stack).call, "improve")
+
+
+@pytest.mark.parametrize("text", ["0", "-5", "nan", "inf", "soon", "m", "5; ls"])
+def test_a_timeout_must_be_a_time(project, text, capsys):
+    with pytest.raises(SystemExit):
+        project.call("improve", f"--timeout={text}")
+    assert "is not a time" in capsys.readouterr().err
+
+
+def submission_from_scratch(project, folder):
+    unwanted = shutil.ignore_patterns("models", "reports", "dvc.lock", "cache", "tmp", "features")
+    again = Project(shutil.copytree(project.root, folder, ignore=unwanted))
+    again.write("reports/history/.gitkeep", "").repro()
+    return again.csv()
+
+
+@pytest.mark.slow
+def test_through_make_it_leaves_nothing_to_train_and_repeats_from_scratch(project, tmp_path):
+    squared = "def squared(frame):\n    return {'square': frame.x**2}\n"
+    project.write("src/competition/steps.py", squared)
+    project.merge(features={"mine": {"from": "base", "steps": ["competition.steps.squared"]}})
+    project.repro()
+    before = project.score
+    said = project.sh("make", "improve", "MINUTES=0.75")
+    added = list(project.params["models"])[1:]
+    assert added
+    assert all(f"{name}: taken from the search" in said for name in added)
+    assert "on the feature set mine" in said
+    assert project.score < 0.5 * before
+    assert project.repro() == set()
+    project.sh("oofstack", "predict", "data/raw/test.csv", "--out", "new.csv")
+    assert np.allclose(project.csv("new.csv").y.astype(float), project.csv().y.astype(float))
+    assert submission_from_scratch(project, tmp_path / "again").equals(project.csv())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
+def test_a_kill_keeps_the_gains(project, how):
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "start_new_session": True}
+    command = ["oofstack", "improve", "--timeout", "10m"]
+    with subprocess.Popen(command, cwd=project.root, text=True, **options) as process:
+        kept = next(line for line in process.stdout if "KEPT" in line).split()[3]
+        time.sleep(0.3)
+        os.killpg(process.pid, how)
+        assert "Traceback" not in process.stdout.read()
+    added = list(project.params["models"])[1:]
+    said = project.sh("oofstack", "improve", "--timeout", "30")
+    assert added
+    assert all(f"{name}: taken from the search" in said for name in added)
+    assert f"  {kept} (" not in said
+
+
+def test_the_ideas_cover_features_seeds_boosting_and_original_data(project):
+    wavy().assign(x=lambda frame: frame.x + 1e-4, noise=0.5).to_csv(
+        project.root / "data/raw/original.csv", index=False
+    )
+    trees = {"learner": "lightgbm", "params": {"rounds": 20}}
+    project.set(models={"linear": LINEAR, "trees": trees}).run()
+    paths = improver.Paths(project.root)
+    settings = improver.read_settings(paths)
+    search = improver.Improver(paths, settings, None, end=0)
+    whys = "\n".join(idea.why for idea in search.proposer.ideas(search.members()))
+    for words in (
+        "trees on the feature set keys",
+        "trees over more seeds",
+        "trees trained for longer",
+        "trees with other parameters",
+        "trees on what linear gets wrong",
+        "linear with the rows of original.csv",
+        "linear with values looked up in original.csv",
+    ):
+        assert words in whys
