@@ -12,6 +12,7 @@ RESULTS = Path(__file__).parent / "results"
 ENVIRONMENT = os.environ | {
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
     "DVC_NO_ANALYTICS": "1",
+    "PYTHONDONTWRITEBYTECODE": "",  # As after any install, and as the peers have it.
 }
 
 

@@ -186,7 +186,7 @@ def test_a_kill_keeps_the_gains(project, how):
     options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "start_new_session": True}
     command = ["oofstack", "improve", "--timeout", "10m"]
     with subprocess.Popen(command, cwd=project.root, text=True, **options) as process:
-        kept = next(line for line in process.stdout if "KEPT" in line).split()[3]
+        kept = next(line for line in process.stdout if "KEPT" in line).split()[2]
         time.sleep(0.3)
         os.killpg(process.pid, how)
         assert "Traceback" not in process.stdout.read()

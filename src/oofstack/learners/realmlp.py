@@ -1,6 +1,7 @@
 """RealMLP (Holzmüller and others, 2024), from its authors' package."""
 
 import logging
+import warnings
 from typing import Any
 
 import numpy as np
@@ -69,6 +70,11 @@ class RealMlp(Estimator):
         splits = fold.structure.take(used).blocks(y, STOPPING_BLOCKS, fold.seed).splits()
         self.model.fit(matrix, y, val_idxs=splits[-1].predict if splits else None)
         self.model.to("cpu")  # So that the saved model opens on any machine.
+
+    def predict_standardised(self, x: pd.DataFrame) -> Array:
+        logging.getLogger("pytorch_lightning").setLevel(logging.ERROR)
+        with warnings.catch_warnings(action="ignore"):  # Its trainer's, about its own internals.
+            return super().predict_standardised(x)
 
 
 class _AsFrame(Separate):

@@ -1,26 +1,22 @@
 """Trying ideas against the clock, the most promising per second first, and keeping what helps."""
 
 import time
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
 from dataclasses import replace
 
 import optuna
-from optuna.trial import TrialState
 
 from oofstack.common.arrays import Array
 from oofstack.common.errors import UserError
 from oofstack.common.files import digest
 from oofstack.common.formatting import duration, figure
 from oofstack.ensemble.contribution import likely_blender
-from oofstack.learners.space import search_space, suggest
 from oofstack.search.audition import Audition, ReadyFolds, TooSlowError
 from oofstack.search.handover import hand_over
 from oofstack.search.ideas import Idea, Member
 from oofstack.search.journal import Journal, Try
+from oofstack.search.next_trial import entry_for
 from oofstack.search.proposer import Proposer
 from oofstack.search.roster import Roster, free_name
-from oofstack.search.study import Study
 from oofstack.search.team import LEAST_GAIN, Team
 from oofstack.search.trials import after_post, bare, usable_oofs
 from oofstack.settings.sections import Model, Settings
@@ -76,6 +72,10 @@ class Improver:
         closing = CLOSING_SECONDS + SECONDS_PER_ENTRY * new + BLENDS_IN_CLOSING * self.team.seconds
         return self.end - closing
 
+    def _grace(self) -> float:
+        """A gain that is in hand may take a little of the closing time to predict test."""
+        return self.deadline + CLOSING_SECONDS / 2 - time.monotonic()
+
     def _next(self) -> Idea | None:
         journal = self.journal
         present = [_as_trained(entry) for entry in self.settings.models.values()]
@@ -105,7 +105,7 @@ class Improver:
         audition = Audition(self.team, self.journal.seconds(idea), self.deadline)
         gain = 0.0
         try:
-            with self._entry(idea, audition) as entry:
+            with entry_for(idea, audition, self.paths.tuning, self.journal.problem) as entry:
                 oof = audition.run(self._assembly(name, entry), name, self.ready)
             self.seconds[name] = time.monotonic() - started
             gain, outcome = self._judge(name, entry, idea.why, oof, audition)
@@ -131,35 +131,8 @@ class Improver:
         self._say(name, idea, outcome)
 
     def _say(self, name: str, idea: Idea, outcome: str) -> None:
-        left = duration(max(self.end - time.monotonic(), 0))
-        print(f"{left:>6} left  {name} ({idea.why}): {outcome}", flush=True)
-
-    @contextmanager
-    def _entry(self, idea: Idea, audition: Audition) -> Iterator[Model]:
-        """A search's next trial, whose study is told the model's own loss."""
-        if not idea.is_search:
-            yield bare(idea.entry)
-            return
-        learner = self.proposer.components.learner(idea.entry, "improve")
-        space = search_space(learner, idea.entry.search, "search")
-        name = free_name(f"{idea.entry.learner}", ())
-        study = Study(
-            self.paths.tuning, f"improve-{name}-{idea.key}{self.journal.problem[:4]}", -1, space, 1
-        )
-        with closing(study):
-            study.recover()
-            trial = study.optuna.ask()
-            audition.report = lambda folds, loss: trial.report(loss, folds)
-            state = TrialState.FAIL
-            try:
-                yield bare(replace(idea.entry, params=idea.entry.params | suggest(trial, space)))
-                state = TrialState.COMPLETE
-            except optuna.TrialPruned:
-                state = TrialState.PRUNED
-                raise
-            finally:
-                loss = audition.loss if state == TrialState.COMPLETE else None
-                study.optuna.tell(trial, loss, state)
+        minutes, seconds = divmod(max(int(self.end - time.monotonic()), 0), 60)
+        print(f"{minutes:3}:{seconds:02} left  {name} ({idea.why}): {outcome}", flush=True)
 
     def _assembly(self, name: str, entry: Model) -> Assembly:
         settings = replace(self.settings, models=self.settings.models | {name: entry})
@@ -181,8 +154,7 @@ class Improver:
         if team.gain_over(self.team) <= 0:
             return 0.0, f"{alone}, no better than those that are kept"
         assembly = self._assembly(name, entry)
-        patience = lambda: self.end - CLOSING_SECONDS / 2 - time.monotonic()  # noqa: E731
-        hand_over(assembly, name, audition.trained, self.seconds[name], self.sources, patience)
+        hand_over(assembly, name, audition.trained, self.seconds[name], self.sources, self._grace)
         change = f"{figure(self.team.score)} to {figure(team.score)}"
         entry = replace(entry, note=f"{why}; took the blend from {change}")
         self.roster.write(self.settings, {name: entry}, dropped)
