@@ -12,11 +12,22 @@ import pandas as pd
 import pytest
 
 from oofstack.cli import main
+from oofstack.learners import LEARNERS, find_learner
 from oofstack.workspace.params import dump_yaml, load_yaml
 
 CHECKOUT = Path(__file__).parents[1]
 LINEAR = {"learner": "linear", "features": "base"}
 TREES = {"learner": "lightgbm", "features": "base", "params": {"rounds": 60, "learning_rate": 0.2}}
+
+
+def learner_cases(is_wanted):
+    """Those that need an extra are slow. TabICL needs weights too, which test_tabicl.py makes."""
+    every = {name: find_learner(name, name)() for name in LEARNERS if name != "tabicl"}
+    return [
+        pytest.param(name, marks=[pytest.mark.slow] * bool(learner.extra))
+        for name, learner in every.items()
+        if is_wanted(name, learner)
+    ]
 
 
 def table(rows=300, kind="binary", seed=0):

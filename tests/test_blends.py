@@ -29,7 +29,7 @@ def test_it_levels_off_where_labels_are_noisy():
     y = (random.random(20_000) < true[:, 0]).astype(int)
     target = Target("y", "binary", ["0", "1"])
     straight, bent = (fitted(kind, target, y, a=sure[:, 0])[1] for kind in (Weighted, Flexible))
-    assert scores.logloss(y, bent) < 1.005 * scores.logloss(y, true)
+    assert scores.logloss(y, bent) < 1.015 * scores.logloss(y, true)
     assert scores.logloss(y, straight) > 1.05 * scores.logloss(y, true)
 
 

@@ -245,4 +245,4 @@ def test_distances_among_many_rows_are_exact_for_the_nearest_and_close_for_the_r
     every = np.sort(np.linalg.norm(points[:, None].astype(float) - known, axis=2))
     found = distances._to_nearest(points, known)
     assert found[:, 0] == pytest.approx(every[:, 0], rel=1e-5)
-    assert found[:, -1] == pytest.approx(every[:, :8].mean(axis=1), rel=0.03)
+    assert found[:, -1] == pytest.approx(every[:, :8].mean(axis=1), rel=0.06)

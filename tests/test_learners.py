@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from support import Project, refusal, table
+from support import Project, learner_cases, refusal, table
 
 from oofstack.common.errors import UserError
 from oofstack.features.compact import Compact, ForLearner
-from oofstack.learners import LEARNERS, find_learner
+from oofstack.learners import find_learner
 from oofstack.learners.space import Range, search_space
 from oofstack.problem.folds import Blocks, Folds
 from oofstack.problem.metrics import find_metric
@@ -23,12 +23,7 @@ from oofstack.training.rows import Rows
 from oofstack.training.step import Context
 from oofstack.workers.pool import in_this_process
 
-EVERY = {name: find_learner(name, name)() for name in LEARNERS}
-BASE = [
-    pytest.param(name, marks=[pytest.mark.slow] * bool(learner.extra))
-    for name, learner in EVERY.items()
-    if not learner.blends and name != "tabicl"  # Its weights are not here: see test_tabicl.py.
-]
+BASE = learner_cases(lambda name, learner: not learner.blends)
 ON_TORCH = [pytest.param(name, marks=pytest.mark.slow) for name in ("tabm", "realmlp")]
 QUICK = {"rounds": 60, "n_estimators": 20}
 IMPORTED = {
@@ -128,7 +123,7 @@ def test_cuda_without_a_gpu_is_an_error(name):
 
 @pytest.mark.parametrize("name", BASE)
 def test_what_improve_asks_of_a_learner_is_valid_and_comes_to_an_end(name):
-    learner = EVERY[name]
+    learner = find_learner(name, name)()
     for _ in range(8):
         if changes := learner.longer():
             learner = type(learner)(**learner.params | changes)
@@ -146,6 +141,6 @@ def test_a_kernel_cut_into_cells_predicts_about_as_well_as_a_whole_one(kind):
 
 
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):
-    monkeypatch.setattr(type(EVERY["tabm"]), "libraries", ("not_installed",))
+    monkeypatch.setattr(find_learner("tabm", ""), "libraries", ("not_installed",))
     project = Project.start(tmp_path, table()).set(models={"deep": {"learner": "tabm"}})
     assert "oofstack's extra `torch`" in refusal(project.call, "stage", "check")

@@ -3,13 +3,14 @@
 import numpy as np
 import pandas as pd
 import pytest
+from support import learner_cases
 
-from oofstack.learners import LEARNERS, find_learner
+from oofstack.learners import find_learner
 from oofstack.problem.task import Target
 from oofstack.training.learner import Fold, Part
 
-NUMERIC = [name for name in LEARNERS if name != "logistic"]
-BASE = [name for name in NUMERIC if not find_learner(name, name)().blends]
+NUMERIC = learner_cases(lambda name, learner: name != "logistic")
+BASE = learner_cases(lambda name, learner: name != "logistic" and not learner.blends)
 QUICK = {"rounds": 20, "n_estimators": 10, "max_iter": 5}
 ROWS = 200
 

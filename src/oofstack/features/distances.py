@@ -36,23 +36,16 @@ class Distances(Step):
 
     def fit(self, frame: pd.DataFrame, context: Context) -> None:
         labels = context.require_labels()
-        if labels.target.has_probabilities:
-            self.cuts = np.arange(1, len(labels.target.classes))
-            titles = list(labels.target.classes)
-        else:
-            self.cuts = np.quantile(labels.y, [0.2, 0.4, 0.6, 0.8], method="nearest")
-            titles = [f"fifth {number + 1}" for number in range(5)]
-        sizes = np.bincount(self._group_of(labels.y))
-        commonest = np.argsort(-sizes, kind="stable")[:MOST_GROUPS]
-        self.groups = {int(group): titles[group] for group in commonest if sizes[group]}
+        self.is_numeric = not labels.target.has_probabilities
+        self.groups = {number: f"fifth {number + 1}" for number in range(5)}
+        if not self.is_numeric:
+            commonest = pd.Series(labels.y).value_counts().index[:MOST_GROUPS]
+            self.groups = {int(code): labels.target.classes[code] for code in commonest}
         self.names = [name for name in visible(frame, context) if is_number(frame[name])]
         if self.names:
             self.tamed = Tamed(frame[self.names])
             spaces = self._spaces(frame.iloc[sample_rows(len(frame), 10_000)])
             self.projections = [_Projection(space) for space in spaces]
-
-    def _group_of(self, y: Array | pd.Series) -> Array:
-        return np.searchsorted(self.cuts, y, side="right")
 
     def _spaces(self, frame: pd.DataFrame) -> list[Array]:
         values = self.tamed(frame[self.names]).astype(float)
@@ -70,7 +63,10 @@ class Distances(Step):
 
     def learn(self, rows: Array, y: pd.Series) -> None:
         kept = sample_rows(len(rows), self.max_rows)
-        group_of = self._group_of(y)[kept]
+        group_of = y.to_numpy()[kept]
+        if self.is_numeric:
+            cuts = np.quantile(group_of, [0.2, 0.4, 0.6, 0.8], method="nearest")
+            group_of = np.searchsorted(cuts, group_of, side="right")
         self.points = [rows[kept[group_of == group]] for group in self.groups]
 
     def transform(self, rows: Array) -> Columns:

@@ -99,11 +99,11 @@ def _telling_digits(found: Scout, name: str) -> Iterator[Digits]:
         return
     low, high = column.astype(float).quantile([0.1, 0.9])
     first = int(np.floor(np.log10((high - low) or 1)))
-    for alone in (False, True):
+    for alone, depths in ((False, (1, 2, 3)), (True, (2, 3, 4, 5))):
         strength, best = max(
             (
                 (found.agreement(pd.factorize(each(found.sample), use_na_sentinel=False)[0]), each)
-                for each in (Digits(name, first - depth, alone) for depth in (1, 2, 3))
+                for each in (Digits(name, first - depth, alone) for depth in depths)
             ),
             key=lambda item: item[0],
         )

@@ -113,8 +113,8 @@ class Portfolio:
 
     def metas(self, in_time_order: bool) -> Entries:
         """Over time, a fitted scale and offset would learn the past's drift and apply it again."""
-        names = ["mean", "greedy"] if in_time_order else ["flexible"]
-        return {name: {"learner": name} for name in names}
+        names = ["mean", "greedy"] if in_time_order else ["flexible", "weighted"]
+        return {name: {"learner": name} for name in names[: 1 if self.effort == "quick" else 2]}
 
     def _members(self) -> Entries:
         plain_network = _entry("network", "base", pieces=12, patience=4)

@@ -100,7 +100,7 @@ class KernelRidge(Standardised):
         return _Cut(axis, float(np.median(x @ axis)), low, high)
 
     def predict_standardised(self, x: pd.DataFrame) -> Array:
-        values = self.cells.predict(self.encode(x) @ self.metric)
+        values = self.cells.predict(self.encode(x).astype(float) @ self.metric)
         return self.calibration.predict(_as_probabilities(values)) if self.calibration else values
 
     def longer(self) -> dict[str, Any]:
@@ -149,7 +149,8 @@ class _Cell:
 
     def predict(self, x: Array) -> Array:
         chunks = np.array_split(x, len(x) // 200 + 1)
-        values = [_kernel(_distances(chunk, self.rows.x)) @ self.shares for chunk in chunks]
+        shares = self.shares.astype(float)
+        values = [_kernel(_distances(chunk, self.rows.x)) @ shares for chunk in chunks]
         return np.asarray(np.vstack(values) + self.mean)
 
 

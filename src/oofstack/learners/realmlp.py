@@ -26,7 +26,6 @@ class RealMlp(Estimator):
     defaults = {
         "n_epochs": 32,
         "hidden_sizes": [192, 192, 192],
-        "batch_size": 256,
         "lr": 0.05,
         "p_drop": 0.15,
         "wd": 0.02,
@@ -59,7 +58,8 @@ class RealMlp(Estimator):
             settings["val_metric_name"] = "cross_entropy"
         elif fold.loss == "absolute":
             settings |= {"train_metric_name": "pinball(0.5)", "val_metric_name": "mae"}
-        model = super().build(fold, val_fraction=0.0, **settings)
+        size = int(np.clip(len(fold.fit.y) // 16, 32, 256))
+        model = super().build(fold, val_fraction=0.0, batch_size=size, **settings)
         return model.set_params(device=torch_device(fold.device), n_threads=1)
 
     def train(self, matrix: Array, y: Array, part: Part, fold: Fold) -> None:

@@ -20,7 +20,7 @@ from oofstack.settings.sections import Model
 
 @contextmanager
 def entry_for(idea: Idea, audition: Audition, folder: Path, problem: str) -> Iterator[Model]:
-    """The study is told the model's own loss, since its gain to the stack changes with the stack."""
+    """The study is told the model's own loss, since its gain changes with the stack."""
     entry = idea.entry
     if not idea.is_search:
         yield bare(entry)
