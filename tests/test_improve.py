@@ -14,6 +14,8 @@ from support import LINEAR, Project, refusal, table
 from oofstack.search import audition, improver, proposer
 from oofstack.search.ideas import Idea
 from oofstack.settings.sections import Model
+from oofstack.workspace.params import read_settings
+from oofstack.workspace.paths import Paths
 
 LEARNERS = """
 import os, signal, time
@@ -39,8 +41,8 @@ class Wave(oofstack.Learner):
 """
 
 
-def wavy():
-    whole = table(500, "regression")
+def wavy(seed=0):
+    whole = table(500, "regression", seed)
     return whole.assign(y=whole.y + 4 * np.sin(3 * whole.x))
 
 
@@ -110,6 +112,36 @@ def test_it_replaces_its_own_entries_and_never_one_that_was_edited(project, monk
     project.merge(models={"wave_2": project.params["models"]["wave_2"] | {"note": "mine now"}})
     improve_with(project, monkeypatch, wave(height=4.0))
     assert list(project.params["models"]) == ["linear", "wave_2", "wave_3"]
+
+
+@pytest.mark.parametrize("how", ["comment", "glob"])
+def test_an_entry_with_a_comment_or_under_a_glob_is_the_users(project, monkeypatch, how):
+    improve_with(project, monkeypatch, wave(height=1.0))
+    text = (project.root / "params.yaml").read_text()
+    if how == "comment":
+        project.write("params.yaml", text.replace("tries: 2}", "tries: 2} # Sent on Monday."))
+    else:
+        metas = project.params["stack"]["models"] | {"own": {"learner": "mean", "inputs": "wave*"}}
+        project.set(stack={"models": metas})
+    monkeypatch.setattr(improver, "MOST_KEPT", 1)
+    improve_with(project, monkeypatch, wave(height=4.0))
+    assert list(project.params["models"]) == ["linear", "wave_1", "wave_2"]
+
+
+def test_a_copy_of_a_member_is_not_kept(project, monkeypatch, capsys):
+    project.set(stack={"models": {"blend": {"learner": "mean"}}})
+    improve_with(project, monkeypatch, wave(height=3.0), wave(height=3.0, fault=None))
+    assert "the same as wave_1" in capsys.readouterr().out
+    assert list(project.params["models"]) == ["linear", "wave_1"]
+
+
+def test_an_entry_goes_in_below_a_note_that_ends_like_a_comment(project, monkeypatch):
+    text = (project.root / "params.yaml").read_text()
+    block = "linear:\n    learner: linear\n    note: |\n      first\n      # second\n"
+    project.write("params.yaml", re.sub(r"linear: \{.*\n", block, text))
+    improve_with(project, monkeypatch, wave(height=4.0))
+    assert project.params["models"]["linear"]["note"] == "first\n# second\n"
+    assert "wave_1" in project.params["models"]
 
 
 def test_a_search_tunes_the_users_learner_in_a_stored_study(project, monkeypatch):
@@ -198,13 +230,11 @@ def test_a_kill_keeps_the_gains(project, how):
 
 
 def test_the_ideas_cover_features_seeds_boosting_and_original_data(project):
-    wavy().assign(x=lambda frame: frame.x + 1e-4, noise=0.5).to_csv(
-        project.root / "data/raw/original.csv", index=False
-    )
+    wavy(seed=1).to_csv(project.root / "data/raw/original.csv", index=False)
     trees = {"learner": "lightgbm", "params": {"rounds": 20}}
     project.set(models={"linear": LINEAR, "trees": trees}).run()
-    paths = improver.Paths(project.root)
-    settings = improver.read_settings(paths)
+    paths = Paths(project.root)
+    settings = read_settings(paths)
     search = improver.Improver(paths, settings, None, end=0)
     whys = "\n".join(idea.why for idea in search.proposer.ideas(search.members()))
     for words in (

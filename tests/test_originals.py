@@ -29,6 +29,10 @@ def test_other_rows_with_trains_columns_are_used(tmp_path, capsys):
         (lambda whole: whole[:300], "train's own rows"),
         (lambda whole: whole[:300].assign(noise=0.0).drop(columns="id"), "train's own rows"),
         (lambda whole: whole[:100].assign(x=whole.x.round(1)), "train's own rows"),
+        (lambda whole: whole[:300].round(2), "train's own rows"),
+        (lambda whole: pd.concat([whole[:80].round(2), table(200, seed=1)]), "train's own rows"),
+        (lambda whole: pd.concat([whole[-30:], table(200, seed=1)]), "labels of test's own rows"),
+        (lambda whole: whole.round({"x": 2}), "labels of test's own rows"),
         (lambda whole: whole, "labels of test's own rows"),
         (lambda whole: whole[300:], "labels of test's own rows"),
         (lambda _: table(400, "multiclass", seed=1), "'y'"),
@@ -38,6 +42,18 @@ def test_copies_and_answers_are_not_used(tmp_path, capsys, other, reason):
     is_used, said = started(tmp_path, capsys, other)
     assert not is_used
     assert reason in said.partition("more.csv has train's columns and target, but is not used")[2]
+
+
+@pytest.mark.parametrize(
+    "change", [lambda y: 1000 * y, lambda y: y / 1000, lambda y: y.mask(y.index == 3, -999)]
+)
+@pytest.mark.parametrize("metric", ["rmse", "rmsle"])
+def test_a_target_in_another_unit_or_with_a_code_is_not_used(tmp_path, capsys, change, metric):
+    folder = write_files(tmp_path / "data", table(kind="regression"))
+    other = table(kind="regression", seed=1)
+    other.assign(y=change(other.y)).to_csv(folder / "more.csv", index=False)
+    Project.from_files(folder, metric)
+    assert "is not used: its 'y' runs from" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("columns", [["id", "y"], ["id", "x", "noise", "colour"]])

@@ -52,7 +52,9 @@ def run(
         check_folds(fold_settings)
         settings = Settings(parse(DataSettings, found.values), metric, folds=fold_settings)
         rows = (dataset.train[list(dataset.test)], dataset.test)
-        originals = find_originals(source, tables, settings, rows, dataset.tasks, dataset.schema)
+        originals = find_originals(
+            source, tables, settings, rows, dataset.tasks, dataset.ys, dataset.schema
+        )
         portfolio = Portfolio(dataset, effort, [name for name in originals if not originals[name]])
         params = first_params(
             found, folds, metric if "." in metric else scorer.name, portfolio, kaggle

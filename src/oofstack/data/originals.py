@@ -1,20 +1,23 @@
 """Recognising an original data set: another table with train's columns and target."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from oofstack.common.arrays import Array
 from oofstack.common.errors import UserError, require_choice
-from oofstack.common.keys import Keys
+from oofstack.common.formatting import figure
 from oofstack.data import labels
+from oofstack.data.copies import own_rows_in
 from oofstack.data.reading import Table, read_table
 from oofstack.data.schema import Schema
 from oofstack.problem.task import Task
 from oofstack.settings.sections import Settings
 
 LEAST_SHARE_OF_COLUMNS = 0.7
+TIMES_THE_RANGE = 4
 MOST_TIMES_TRAIN = 20
 ALWAYS_READ_BYTES = 20_000_000
 
@@ -34,6 +37,7 @@ def find_originals(
     settings: Settings,
     rows: tuple[pd.DataFrame, pd.DataFrame],
     tasks: Sequence[Task],
+    ys: Sequence[Array],
     schema: Schema,
 ) -> dict[str, str | None]:
     """Those files that look like one, each with the reason not to use it, if there is one.
@@ -54,10 +58,10 @@ def find_originals(
         if table.cells.empty or len(shared) < LEAST_SHARE_OF_COLUMNS * train.shape[1]:
             continue
         try:
-            for task in tasks:
-                labels.encode(table, task.target, schema)
+            targets = zip(tasks, ys, strict=True)
+            unlike = [_unlike(t, labels.encode(table, t.target, schema), y) for t, y in targets]
             typed = schema.apply(table, list(train), say=lambda notes: None)
-            found[file] = _objection(typed, train, test)
+            found[file] = next(filter(None, unlike), None) or own_rows_in(typed, train, test)
         except UserError as error:
             found[file] = str(error).rstrip(".")
         if settings.folds.time is not None:
@@ -65,24 +69,14 @@ def find_originals(
     return found
 
 
-def _objection(table: pd.DataFrame, train: pd.DataFrame, test: pd.DataFrame) -> str | None:
-    """A copy of train, even a cleaned one, would give held-out labels away."""
-    names = [name for name in train if name in table]
-    of_table, of_train, of_test = Keys(table), Keys(train), Keys(test)
-    noise = 0.02 + 2 / min(len(train), len(test)) ** 0.5
-
-    def share(keys: Keys, among: Keys, columns: list[str]) -> float:
-        return float(np.mean(pd.Series(keys(columns)).isin(among(columns))))
-
-    if share(of_test, of_table, names) > share(of_test, of_train, names) + 0.2:
-        return "it has the labels of test's own rows"
-    for columns in _parts(names):
-        if share(of_train, of_table, columns) > share(of_test, of_table, columns) + noise:
-            return "it has train's own rows, and would give their labels away"
-    return None
-
-
-def _parts(names: list[str]) -> Iterator[list[str]]:
-    half = (len(names) + 1) // 2
-    yield from (names, names[:half], names[-half:], names[::2], names[1::2] or names)
-    yield from ([name] for name in names[:100])
+def _unlike(task: Task, theirs: Array, ours: Array) -> str | None:
+    """A target in another unit, or with a code such as -999 for no value, would spoil any model."""
+    if task.target.has_probabilities:
+        return None
+    with np.errstate(all="ignore"):
+        scaled, usual = task.to_model_scale(theirs), task.to_model_scale(ours)
+    is_within = (abs(scaled - np.median(usual)) <= TIMES_THE_RANGE * np.ptp(usual)).all()
+    if is_within and TIMES_THE_RANGE * scaled.std() >= usual.std():
+        return None
+    ranges = (f"{figure(each.min())} to {figure(each.max())}" for each in (theirs, ours))
+    return f"its {task.target.name!r} runs from {', and that of train from '.join(ranges)}"

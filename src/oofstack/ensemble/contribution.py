@@ -77,9 +77,9 @@ def blend_weights(
     return mean_shares([each.weights() for each in _fitted(problem, oofs, rows, blender)])
 
 
-def likely_blender(settings: Settings) -> Blender:
-    """That of the meta-model which `submit:` prefers, if it only weighs its inputs."""
-    for name in candidates_of(settings):
+def likely_blender(settings: Settings, submitted: str) -> Blender:
+    """That of the submitted meta-model, or else of the first that only weighs every base model."""
+    for name in (submitted, *candidates_of(settings)):
         if (entry := settings.stack.models.get(name)) and not entry.inputs:
             blender = partial(find_learner(str(entry.learner), name), **entry.params)
             if blender().blends:

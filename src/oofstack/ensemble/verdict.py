@@ -1,6 +1,6 @@
 """What to submit, how it compares with the best single model, and what is luck in its score."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -31,7 +31,7 @@ def judge(
     singles: Mapping[str, Array],
     tries: Mapping[str, int],
     singles_may_win: bool,
-    blender: Blender = Weighted,
+    blender_of: Callable[[str], Blender] = lambda submitted: Weighted,
 ) -> Verdict:
     """Both hold each model's P. `tries` is by base model, for those behind the candidates."""
     rivals = {
@@ -47,7 +47,9 @@ def judge(
     if best in rivals and gain.value < 0 and gain.beyond_noise:
         choice = replace(choice, name=best, rules=single.rules)
     untuned = {name: singles[name] for name, count in tries.items() if count == 1}
-    luck = _luck(problem, choice.estimate, untuned, tried, blender) if tried else 0.0
+    luck = (
+        _luck(problem, choice.estimate, untuned, tried, blender_of(choice.name)) if tried else 0.0
+    )
     choice = replace(choice, estimate=choice.estimate.shifted(-sign * luck))
     return Verdict(choice, best, single.estimate.value, gain, tried, luck)
 

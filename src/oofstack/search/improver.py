@@ -22,10 +22,10 @@ from oofstack.search.trials import after_post, bare, usable_oofs
 from oofstack.settings.sections import Model, Settings
 from oofstack.workspace import scratch
 from oofstack.workspace.assembly import Assembly
-from oofstack.workspace.params import read_settings
 from oofstack.workspace.paths import Paths
 from oofstack.workspace.spec import Spec
 from oofstack.workspace.store import Store
+from oofstack.workspace.submissions import read_summary
 
 MOST_KEPT = 12
 MOST_JUDGES = 30
@@ -46,7 +46,7 @@ class Improver:
         self.journal = Journal(paths.tuning / "improve.json", problem)
         self.roster = Roster(paths, self.journal)
         oofs = usable_oofs(store, settings, settings.models)
-        team = Team(store.problem, likely_blender(settings), oofs)
+        team = Team(store.problem, likely_blender(settings, read_summary(paths)["submitted"]), oofs)
         light = sorted(oofs, key=lambda name: -team.weights[name])[MOST_JUDGES:]
         self.team = team.without(*light) if light else team
         self.proposer = Proposer(store, settings, team.weights)
@@ -55,7 +55,6 @@ class Improver:
         timings = scratch.latest_timings(paths)
         self.seconds = {name: timing["seconds"] for name, timing in timings.items()}
         self.ready = ReadyFolds()
-        self.too_slow: set[str] = set()
         self.tried = 0
 
     def run(self) -> None:
@@ -82,9 +81,7 @@ class Improver:
         ideas = [
             idea
             for idea in self.proposer.ideas(self.members())
-            if journal.is_open(idea)
-            and idea.key not in self.too_slow
-            and (idea.is_search or _as_trained(idea.entry) not in present)
+            if journal.is_open(idea) and (idea.is_search or _as_trained(idea.entry) not in present)
         ]
         left = self.deadline - time.monotonic() - self.team.seconds
         in_time = [idea for idea in ideas if journal.seconds(idea) < 0.8 * left]
@@ -104,29 +101,35 @@ class Improver:
         name = free_name(f"{idea.entry.learner}_{len(self.journal.tries) + 1}", taken)
         audition = Audition(self.team, self.journal.seconds(idea), self.deadline)
         gain = 0.0
+        is_late = False
         try:
             with entry_for(idea, audition, self.paths.tuning, self.journal.problem) as entry:
                 oof = audition.run(self._assembly(name, entry), name, self.ready)
             self.seconds[name] = time.monotonic() - started
-            gain, outcome = self._judge(name, entry, idea.why, oof, audition)
+            team, outcome = self._judge(name, entry, oof)
+            if team is not self.team:
+                assembly = self._assembly(name, entry)
+                folds = audition.trained
+                hand_over(assembly, name, folds, self.seconds[name], self.sources, self._grace)
         except optuna.TrialPruned as reason:
             outcome = str(reason)
         except (TooSlowError, TimeoutError) as error:
-            if isinstance(error, TooSlowError) or time.monotonic() > audition.deadline:
-                self.too_slow.add(idea.key)
-                self._say(name, idea, "too slow for the time that is left")
-                return
-            outcome = (
-                f"stopped, since a fold seems to hang after {duration(time.monotonic() - started)}"
-            )
+            is_late = isinstance(error, TooSlowError) or time.monotonic() > audition.deadline
+            hangs = f"stopped after {duration(time.monotonic() - started)}, as it seems to hang"
+            outcome = "too slow for the time that is left" if is_late else hangs
         except UserError as error:
             self.sources.require_unchanged(self.paths)
             outcome = f"failed: {error}"
             if idea.entry.device == "cuda":
                 self.proposer.without_gpu.add(idea.entry.learner)
-        overrun = audition.projected and audition.projected / idea.seconds
+        else:
+            gain = team.gain_over(self.team)
+            if team is not self.team:
+                self._keep(name, entry, idea.why, team)
         seconds = time.monotonic() - started
-        self.journal.add(Try(idea.key, str(idea.entry.learner), seconds, gain, overrun))
+        projected = max(audition.projected or 0, seconds) if is_late else audition.projected
+        overrun = projected and projected / idea.seconds
+        self.journal.add(Try(idea.key, str(idea.entry.learner), seconds, gain, overrun, is_late))
         self.tried += 1
         self._say(name, idea, outcome)
 
@@ -140,44 +143,40 @@ class Improver:
         assembly.features.fitted |= self.proposer.fitted
         return assembly
 
-    def _judge(
-        self, name: str, entry: Model, why: str, oof: Array, audition: Audition
-    ) -> tuple[float, str]:
-        """The share of the loss that it saves, and what became of it."""
+    def _judge(self, name: str, entry: Model, oof: Array) -> tuple[Team, str]:
+        """The team that it leaves, and why."""
         oof = after_post(self.store, name, entry, oof)
-        metric = self.store.problem.metric.name
-        alone = f"{metric} {figure(self.store.problem.score(oof))} alone"
-        joined = self.team.joined_by(name, oof)
-        if not joined.beats(self.team):
-            return 0.0, f"{alone}, no help"
-        team, dropped = self._trimmed(joined, name, entry)
+        alone = f"{self.store.problem.metric.name} {figure(self.store.problem.score(oof))} alone"
+        if twin := self.team.twin_of(oof):
+            return self.team, f"{alone}, the same as {twin}"
+        team = self.team.joined_by(name, oof)
+        if not team.beats(self.team):
+            return self.team, f"{alone}, no help"
+        team = self._trimmed(team, name, entry)
         if team.gain_over(self.team) <= 0:
-            return 0.0, f"{alone}, no better than those that are kept"
-        assembly = self._assembly(name, entry)
-        hand_over(assembly, name, audition.trained, self.seconds[name], self.sources, self._grace)
+            return self.team, f"{alone}, no better than those that are kept"
+        in_place = "".join(f" in place of {each}" for each in self.team.oofs.keys() - team.oofs)
+        return team, f"{alone}, KEPT{in_place}, blend {figure(team.score)}"
+
+    def _keep(self, name: str, entry: Model, why: str, team: Team) -> None:
         change = f"{figure(self.team.score)} to {figure(team.score)}"
         entry = replace(entry, note=f"{why}; took the blend from {change}")
+        dropped = self.team.oofs.keys() - team.oofs
         self.roster.write(self.settings, {name: entry}, dropped)
         models = {n: each for n, each in self.settings.models.items() if n not in dropped}
         self.settings = replace(self.settings, models=models | {name: entry})
         self.proposer.components.settings = self.settings
-        gain = team.gain_over(self.team)
         self.team = team
-        in_place = f" in place of {', '.join(dropped)}" * bool(dropped)
-        return gain, f"{alone}, KEPT{in_place}, blend {figure(team.score)}"
 
-    def _trimmed(self, team: Team, name: str, entry: Model) -> tuple[Team, list[str]]:
+    def _trimmed(self, team: Team, name: str, entry: Model) -> Team:
         """Without the lightest of its own entries, if that is one too many or is not missed."""
         needed = self._assembly(name, entry).components.model_lineage(name)
         own = [each for each in self.roster.droppable() if each in team.oofs and each not in needed]
         if not own:
-            return team, []
-        lightest = min(own, key=team.weights.__getitem__)
-        fewer = team.without(lightest)
-        is_full = len(self.roster.own(read_settings(self.paths))) >= MOST_KEPT
-        return (
-            (fewer, [lightest]) if is_full or team.gain_over(fewer) < LEAST_GAIN / 2 else (team, [])
-        )
+            return team
+        fewer = team.without(min(own, key=team.weights.__getitem__))
+        is_full = len(own) + len(needed) > MOST_KEPT
+        return fewer if is_full or team.gain_over(fewer) < LEAST_GAIN / 2 else team
 
 
 def _as_trained(entry: Model) -> Model:

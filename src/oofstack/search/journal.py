@@ -22,6 +22,7 @@ class Try:
     """The share of the stack's loss that it saved."""
     overrun: float | None
     """Its time for all folds, over what was expected. None if no fold ended."""
+    ran_out_of_time: bool = False
 
 
 class Journal:
@@ -50,7 +51,7 @@ class Journal:
         write_json(self.file, {"problem": self.problem, "written": self.written, "tries": tries})
 
     def is_open(self, idea: Idea) -> bool:
-        own = [each for each in self.tries if each.idea == idea.key]
+        own = [each for each in self.tries if each.idea == idea.key and not each.ran_out_of_time]
         keeps_failing = len(own) >= 3 and all(each.overrun is None for each in own[-3:])
         return not own or (idea.is_search and not keeps_failing)
 

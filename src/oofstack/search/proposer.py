@@ -22,6 +22,7 @@ from oofstack.workspace.store import Store
 
 MOST_VARIED = 8
 USERS_SET_PROMISE = 0.4
+IMPORT_SECONDS = 5
 GPU_SPEED = 8
 LEAST_GPU_SECONDS = 20
 
@@ -63,7 +64,8 @@ class Proposer:
         for idea in found:
             learner = self.components.learner(idea.entry, "improve")
             if not missing_libraries(learner):
-                idea = replace(idea, made_of=self.hashes[idea.entry.feature_set])
+                seconds = idea.seconds + IMPORT_SECONDS * bool(learner.extra)
+                idea = replace(idea, made_of=self.hashes[idea.entry.feature_set], seconds=seconds)
                 yield self._on_gpu(idea) if learner.repeats_on_gpu else idea
 
     def _with_original(self, idea: Idea, members: Sequence[Member]) -> Idea:
@@ -97,7 +99,9 @@ class Proposer:
         store = self.store
         raw = store.paths.raw
         files = sorted(f.relative_to(raw).as_posix() for f in raw.rglob("[!.]*") if f.is_file())
-        found = find_originals(raw, files, self.settings, store.rows, store.tasks, store.schema)
+        found = find_originals(
+            raw, files, self.settings, store.rows, store.tasks, store.ys, store.schema
+        )
         return [file for file in found if not found[file]]
 
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from typing import Any
 
 from oofstack.search.journal import Journal
@@ -28,17 +29,24 @@ class Roster:
     journal: Journal
 
     def own(self, settings: Settings, section: str = "models") -> list[str]:
-        entries = getattr(settings, section).items()
-        return [n for n, entry in entries if [section, n, plain(entry)] in self.journal.written]
+        """Those that are as it wrote them, with no comment added."""
+        commented = re.findall(r"^ *([\w-]+):.*\} *#", self.paths.params.read_text("utf-8"), re.M)
+        return [
+            name
+            for name, entry in getattr(settings, section).items()
+            if [section, name, plain(entry)] in self.journal.written and name not in commented
+        ]
 
     def droppable(self) -> list[str]:
         """Its own models that nothing else names."""
         settings = read_settings(self.paths)
         components = Components(settings)
         sources = (n for model in settings.models for n in components.model_lineage(model)[:-1])
-        inputs = (n for entry in settings.stack.models.values() for n in entry.inputs)
+        inputs = (n for entry in settings.stack.models.values() for n in entry.inputs if n != "*")
         needed = {settings.stack.submit, *sources, *inputs}
-        return [name for name in self.own(settings) if name not in needed]
+        return [
+            name for name in self.own(settings) if not any(fnmatchcase(name, n) for n in needed)
+        ]
 
     def write(
         self, proposed: Settings, added: dict[str, Model], dropped: Collection[str] = ()

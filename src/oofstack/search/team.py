@@ -56,6 +56,10 @@ class Team:
         oofs = {name: oof for name, oof in self.oofs.items() if name not in names}
         return Team(self.problem, self.blender, oofs)
 
+    def twin_of(self, oof: Array) -> str | None:
+        """A copy could seem to help, by drawing more of the pull towards equal weights."""
+        return next((n for n in self.oofs if np.array_equal(self.oofs[n], oof, True)), None)
+
     def gain_over(self, other: "Team") -> float:
         """The share of the other's loss that this one saves."""
         return float(np.mean(other.losses - self.losses) / (other.losses.mean() or 1))

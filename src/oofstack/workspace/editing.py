@@ -129,7 +129,7 @@ def _last_line(lines: Sequence[str], mark: Any) -> int:
     """Of the entry whose name begins at this mark."""
     last: int = mark.line
     for number in range(mark.line + 1, len(lines)):
-        if re.match(rf" {{{mark.column + 1},}}[^\s#]|\s*[}}\]]", lines[number]):
+        if re.match(rf" {{{mark.column + 1},}}\S|\s*[}}\]]", lines[number]):
             last = number
         elif lines[number].strip()[:1] not in ("", "#"):
             break

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Collection, Mapping
 from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 
@@ -132,7 +133,7 @@ def _settle(
         {name: posted[name][0].oof for name in singles},
         {name: settings.models[name].tries for name in singles if name in behind},
         singles_may_win=is_auto,
-        blender=likely_blender(settings),
+        blender_of=partial(likely_blender, settings),
     )
     choice = verdict.choice
     return Submitted(
