@@ -43,7 +43,7 @@ CASES = {
     "groups of 4": (4, [["run"]]),
     "50 trials for the stack": (1, [["run"], [*TUNE, "stack"], ["run"]]),
     "50 trials for the model": (1, [["run"], [*TUNE, "model"], ["run"]]),
-    "improve": (1, [["run"], ["improve", "--timeout", "60"]]),
+    "improve": (1, [["run"], ["improve", "--timeout", "30"]]),
 }
 
 if __name__ == "__main__":

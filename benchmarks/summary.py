@@ -6,6 +6,10 @@ import pandas as pd
 from measure import RESULTS
 
 OURS, AUTOGLUON = "oofstack:normal", "autogluon:best_quality_v150:120"
+IMPROVED = "oofstack:normal:300"
+PEERS = [AUTOGLUON, "autogluon:medium_quality:120", "sklearn-stack"]
+WINNERS = {"abalone": 0.14514, "loans": 1 - 0.97059, "otto": 0.3962}
+"""The cross-validated errors that the winners reported."""
 PLOT = RESULTS.parents[1] / "docs/error-against-time.png"
 
 
@@ -19,14 +23,12 @@ def show(title, table, digits=".4g"):
 
 def scores():
     rows = pd.read_csv(RESULTS / "scores.csv")
-    error, wall = (
-        rows.pivot(index="competition", columns="system", values=v) for v in ("error", "wall_s")
+    error, wall, claimed = (
+        rows.pivot(index="competition", columns="system", values=column)
+        for column in ("error", "wall_s", "cv_error")
     )
-    longer = [system for system in error if system.endswith(":600")]
-    peers = [
-        system for system in error if not system.startswith("oofstack") and system not in longer
-    ]
-    best, tuned_on = error[peers].min(axis=1), rows[rows.suite == "benchmark"].competition.unique()
+    suites = rows.groupby("suite").competition.unique()
+    best = error[PEERS].min(axis=1)
     table = pd.DataFrame(
         {
             "error": error[OURS],
@@ -37,25 +39,32 @@ def scores():
             "time ratio": wall[OURS] / wall[AUTOGLUON],
         }
     )
-    show("The tables that the defaults were tuned on", with_mean(table.loc[tuned_on]), ".5g")
-    show("The others", with_mean(table.drop(tuned_on)), ".5g")
-    show("Against 600 s", (error[OURS] / error[longer].min(axis=1)).dropna().to_frame("ratio"))
-    ratios, wall = error.div(best, axis=0).loc[tuned_on], wall.loc[tuned_on]
-    complete = ratios.dropna(axis=1).columns
-    means = pd.DataFrame({"error": with_mean(ratios).iloc[-1], "seconds": with_mean(wall).iloc[-1]})
-    show("By system", means.loc[complete])
-    draw(ratios[complete], wall, means)
+    for suite in ("benchmark", "unseen"):
+        show(suite, with_mean(table.loc[suites[suite]]), ".5g")
+    winners = pd.DataFrame({"CV error": claimed[OURS], "seconds": wall[OURS]}).loc[list(WINNERS)]
+    show(
+        "winners", with_mean(winners.assign(ratio=winners["CV error"] / pd.Series(WINNERS))), ".5g"
+    )
+    gains = {
+        "held out": error[IMPROVED] / error[OURS],
+        "reported": claimed[IMPROVED] / claimed[OURS],
+        "seconds": wall[IMPROVED] - wall[OURS],
+    }
+    improved = pd.DataFrame(gains).dropna()
+    show("improve", with_mean(improved), ".5g")
+    systems = [OURS, IMPROVED, AUTOGLUON, "sklearn-stack"]
+    draw(error.div(best, axis=0).loc[improved.index, systems], wall.loc[improved.index])
 
 
-def draw(ratios, wall, means):
+def draw(ratios, wall):
     figure, axes = plt.subplots(figsize=(8, 4.2), layout="constrained")
     for system in ratios:
         dots = axes.scatter(wall[system], ratios[system], s=12, alpha=0.4)
-        colour = dots.get_facecolor()[0][:3]
-        axes.scatter(*means.loc[system, ["seconds", "error"]], s=110, color=colour, label=system)
+        middle = (with_mean(each[[system]]).iloc[-1] for each in (wall, ratios))
+        axes.scatter(*middle, s=110, color=dots.get_facecolor()[0][:3], label=system)
     axes.axhline(1, color="grey", linewidth=0.6)
     axes.set(xscale="log", xlabel="seconds", ylabel="held-out error / best peer's")
-    axes.set_xticks(ticks := [5, 10, 20, 50, 100], ticks)
+    axes.set_xticks(ticks := [10, 20, 50, 100, 300], ticks)
     axes.set_title("Small dots are tables, large ones their geometric mean", fontsize=10)
     axes.legend(fontsize=8, markerscale=0.6)
     figure.savefig(PLOT, dpi=100)

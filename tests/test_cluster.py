@@ -94,6 +94,17 @@ def test_the_cluster_gives_the_local_predictions_and_runs_a_study(tmp_path, clus
     assert not (notes / "die").exists()
 
 
+def test_improve_trains_its_candidates_on_the_cluster(tmp_path, cluster):
+    address, notes = cluster
+    project = Project.start(tmp_path, table(), "logloss").write("src/competition/mine.py", LEARNER)
+    project.write("src/competition/helper.py", "SLOPE = 0.1").set(models={"mine": MINE}).repro()
+    before = project.score
+    said = project.set(run={"scheduler": address}).sh("oofstack", "improve", "--timeout", "30")
+    assert list(notes.glob("[0-9]*"))
+    assert "taken from the search" in said
+    assert project.score < before
+
+
 JOBS = [SimpleNamespace(recipe=SimpleNamespace(name="mine"))]
 ONE_UNIT = {Unit(0, 0, 0): ()}
 

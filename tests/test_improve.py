@@ -48,6 +48,7 @@ def wavy(seed=0):
 
 @pytest.fixture
 def project(tmp_path, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
     monkeypatch.setenv("FITS", str(tmp_path / "fits.txt"))
     project = Project.start(tmp_path, wavy(), "rmse").write("src/competition/waves.py", LEARNERS)
     stack = {"models": {"blend": {"learner": "weighted"}}}
@@ -247,3 +248,17 @@ def test_the_ideas_cover_features_seeds_boosting_and_original_data(project):
         "linear with values looked up in original.csv",
     ):
         assert words in whys
+
+
+def test_a_gpu_is_used_for_slow_candidates_until_it_fails(project, monkeypatch, capsys):
+    slow = Idea(Model(learner="xgboost", features="base", params={"rounds": 30}), "trees", 1, 60)
+    monkeypatch.setattr(proposer.Proposer, "has_gpu", True)
+    monkeypatch.setattr(proposer.Proposer, "ideas", lambda self, members: [self._on_gpu(slow)])
+    monkeypatch.setattr("oofstack.commands.improve.repro", lambda *arguments: project.run())
+    project.call("improve")
+    added = project.params["models"]
+    if shutil.which("nvidia-smi"):
+        assert added["xgboost_1"]["device"] == "cuda"
+    else:
+        assert re.search("xgboost_1 .*finds no GPU", capsys.readouterr().out)
+        assert "device" not in added["xgboost_2"]

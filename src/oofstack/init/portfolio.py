@@ -94,7 +94,7 @@ class Portfolio:
             steps.append("text_model")
         more: dict[str, list[Any]] = {
             "rich": steps,
-            "keys": ["every_key"],
+            "keys": ["every_key" if self.work < MEDIUM / 2 else {"every_key": {"count": 36}}],
             "codes": ["codes"],
             "near": [{"distances": {"by": "distance"}}],
             "angles": [{"distances": {"by": "angle"}}],
@@ -123,7 +123,7 @@ class Portfolio:
             return models | {"network": plain_network}
         is_thorough = self.effort == "thorough"
         if self.has_clusters:
-            models["near_lightgbm"] = self._lightgbm("angles", 0.3, max_bin=63)
+            models["near_lightgbm"] = self._lightgbm("angles", 0.3)
             models["near_network"] = _entry("network", "near", pieces=0, patience=3, rounds=60)
             if self.work > LARGE and not is_thorough:
                 return models  # The others would take three times as long, and add little.
@@ -135,8 +135,9 @@ class Portfolio:
         if wants_both or suits_catboost or self.work > HUGE:
             models["catboost"] = self._catboost()
         if (wants_both or "catboost" not in models) and not self.has_clusters:
-            models["keys"] = self._lightgbm("keys", 0.2, max_bin=63)
-        if self.work < 2 * SMALL or (is_thorough and self.work < LARGE):
+            models["keys"] = self._lightgbm("keys", 0.2)
+        is_squared = self.dataset.tasks[0].metric.loss == "squared"
+        if is_squared and self.work < (LARGE if is_thorough else 2 * SMALL):
             models["kernel"] = _entry("kernel", "base")
         if self.work < SMALL or is_thorough:
             models["plain_network"] = plain_network
@@ -158,8 +159,14 @@ class Portfolio:
             "wide_network": _entry("network", "rich", layers=[192, 96], pieces=14, patience=3),
         }
 
-    def _lightgbm(self, features: str, share: float, max_bin: int | None = None) -> dict[str, Any]:
-        usual_bins = 63 if self.breadth > 3 else 255 if self.work > LARGE else 1023
+    def _lightgbm(
+        self,
+        features: str,
+        share: float,
+    ) -> dict[str, Any]:
+        bins = {"max_bin": 63 if self.breadth > 3 else 255 if self.work > LARGE else 1023}
+        if features != "base":  # Finding fine bins for so many columns takes as long as training.
+            bins = {"max_bin": 63, "bin_construct_sample_cnt": 10_000}
         return self._booster(
             "lightgbm",
             features,
@@ -168,7 +175,7 @@ class Portfolio:
             min_child_samples=int(np.clip(self.rows / 300, 10, 50)),
             colsample_bytree=self._column_share(share),
             reg_lambda=3.0,
-            max_bin=max_bin or usual_bins,
+            **bins,
         )
 
     def _xgboost(self) -> dict[str, Any]:
@@ -197,7 +204,7 @@ class Portfolio:
         work = self.work * (1 if learner == "lightgbm" else min(1 + self.categories / 2, 4))
         pace = max(1, (work / 8000) ** 0.4) * (0.8 if self.effort == "thorough" else 1)
         highest = min(5 * rate, 0.35)
-        if learner == "lightgbm" and self.has_clusters:
+        if features == "angles":  # These columns say so much that a hundred rounds will do.
             highest = 0.12
         if self.has_many_classes:  # Trees for rare classes overshoot at high rates.
             highest = min(highest, 0.1 if learner == "lightgbm" else 0.3)

@@ -56,6 +56,7 @@ VOCABULARY = Vocabulary(
         "reg_lambda": (0.0, 1e9),
         "extra_trees": (False, True),
         "max_bin": (2, 100_000),
+        "bin_construct_sample_cnt": (1000, 10**9),
     },
     ignored=("num_threads", "device_type", "force_col_wise", "force_row_wise", "task"),
     refused=dict.fromkeys(

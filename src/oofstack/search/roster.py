@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Any
 
+from oofstack.common.errors import UserError
 from oofstack.search.journal import Journal
 from oofstack.settings.graph import feature_lineage
 from oofstack.settings.plain import plain
@@ -53,6 +54,8 @@ class Roster:
     ) -> None:
         """Feature sets come from `proposed` with their first model, and go with their last."""
         settings = read_settings(self.paths)
+        for name in added.keys() & settings.models:
+            raise UserError(f"a model named {name!r} was added to params.yaml meanwhile.")
         models = {n: entry for n, entry in settings.models.items() if n not in dropped} | added
         own = [name for name in [*self.own(settings), *added] if name in models]
         changes: dict[tuple[str, str], Any] = {("models", name): None for name in dropped}
