@@ -18,6 +18,7 @@ SUITES = {
         "diamonds": ("ggplot2", "diamonds", "price", "rmsle", None),
         "hotel-rates": ("modeldata", "hotel_rates", "avg_price_per_room", "rmse", None),
         "job-lengths": ("modeldata", "hpc_data", "class", "logloss", None),
+        "spam": ("openintro", "email", "spam", "auc", None),
     },
     "unseen": {
         "caravan": ("ISLR", "Caravan", "Purchase", "auc", None),
@@ -26,8 +27,8 @@ SUITES = {
         "crashes": ("DAAG", "nassCDS", "dead", "logloss", "injSeverity|caseid"),
         "flights": ("openintro", "nycflights", "arr_delay", "mae", None),
         "lectures": ("lme4", "InstEval", "y", "rmse", None),
+        "lending": ("modeldata", "lending_club", "Class", "auc", None),
         "loan-rates": ("openintro", "loans_full_schema", "interest_rate", "mae", AFTER_THE_LOAN),
-        "spam": ("openintro", "email", "spam", "auc", None),
         "storms": ("dplyr", "storms", "status", "logloss", "^category$"),
         "votes": ("carData", "Chile", "vote", "logloss", None),
     },

@@ -71,7 +71,7 @@ class Portfolio:
     @property
     def fold_count(self) -> int:
         """Even, so that two cores finish together."""
-        usual = 8 if self.work < SMALL else 6 if self.work < 0.75 * MEDIUM else 4
+        usual = 8 if self.work < SMALL else 6 if self.work < MEDIUM / 2 else 4
         if self.rows >= HUGE:
             usual = 2
         return {"quick": min(usual, 4), "normal": usual, "thorough": usual + 2}[self.effort]
@@ -122,6 +122,7 @@ class Portfolio:
         if self.effort == "quick":
             return models | {"network": plain_network}
         is_thorough = self.effort == "thorough"
+        has_classes = self.dataset.tasks[0].target.has_probabilities
         if self.has_clusters:
             models["near_lightgbm"] = self._lightgbm("angles", 0.3)
             models["near_network"] = _entry("network", "near", pieces=0, patience=3, rounds=60)
@@ -129,24 +130,29 @@ class Portfolio:
                 return models  # The others would take three times as long, and add little.
         models["xgboost"] = self._xgboost()
         models["network"] = _entry("network", "rich", layers=[96, 48], patience=3, rounds=60)
-        # On all but small tables of plain numbers, CatBoost costs much and is not missed.
-        suits_catboost = self.categories or self.has_many_classes or self.work < SMALL / 2
-        wants_both = is_thorough or self.originals
-        if wants_both or suits_catboost or self.work > HUGE:
-            models["catboost"] = self._catboost()
-        if (wants_both or "catboost" not in models) and not self.has_clusters:
-            models["keys"] = self._lightgbm("keys", 0.2)
-        is_squared = self.dataset.tasks[0].metric.loss == "squared"
-        if is_squared and self.work < (LARGE if is_thorough else 2 * SMALL):
+        for name in ("catboost", "keys") if is_thorough or self.originals else self._fourth():
+            models[name] = self._catboost() if name == "catboost" else self._lightgbm("keys", 0.2)
+        suits_kernel = not has_classes and self.dataset.tasks[0].metric.loss == "squared"
+        if self.work < LARGE if is_thorough else suits_kernel and self.work < 2 * SMALL:
             models["kernel"] = _entry("kernel", "base")
         if self.work < SMALL or is_thorough:
             models["plain_network"] = plain_network
-        if self.work < LARGE if is_thorough else self.outputs > 2 and self.rows < SMALL / 1.5:
+        if self.work < LARGE if is_thorough else has_classes and self.work < MEDIUM / 2:
             leaf = 1 if self.rows < SMALL else 3
             models["extra_trees"] = _entry(
                 "extra_trees", "base", n_estimators=100, min_samples_leaf=leaf
             )
         return models | self._extras() if is_thorough else models
+
+    def _fourth(self) -> list[str]:
+        """These cost about the same. On plain numbers the stack does not miss CatBoost."""
+        if self.has_many_classes:
+            return ["catboost"]
+        if self.dataset.tasks[0].target.width > 4 and self.work > MEDIUM:
+            return []  # Both work out a mean for each class, and then add little.
+        if self.categories or not SMALL / 2 <= self.work <= HUGE:
+            return ["catboost"]
+        return [] if self.has_clusters else ["keys"]
 
     def _extras(self) -> Entries:
         share = self._column_share(0.4)
