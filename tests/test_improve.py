@@ -106,6 +106,7 @@ def test_failures_are_named_and_passed_over(project, monkeypatch, capsys):
     assert list(project.params["models"]) == ["linear", "wave_4"]
 
 
+@pytest.mark.slow
 def test_it_replaces_its_own_entries_and_never_one_that_was_edited(project, monkeypatch):
     monkeypatch.setattr(improver, "MOST_KEPT", 1)
     improve_with(project, monkeypatch, wave(height=1.0), wave(height=2.0))
@@ -115,6 +116,7 @@ def test_it_replaces_its_own_entries_and_never_one_that_was_edited(project, monk
     assert list(project.params["models"]) == ["linear", "wave_2", "wave_3"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", ["comment", "glob"])
 def test_an_entry_with_a_comment_or_under_a_glob_is_the_users(project, monkeypatch, how):
     improve_with(project, monkeypatch, wave(height=1.0))
@@ -129,6 +131,7 @@ def test_an_entry_with_a_comment_or_under_a_glob_is_the_users(project, monkeypat
     assert list(project.params["models"]) == ["linear", "wave_1", "wave_2"]
 
 
+@pytest.mark.slow
 def test_a_copy_of_a_member_is_not_kept(project, monkeypatch, capsys):
     project.set(stack={"models": {"blend": {"learner": "mean"}}})
     improve_with(project, monkeypatch, wave(height=3.0), wave(height=3.0, fault=None))
@@ -136,6 +139,7 @@ def test_a_copy_of_a_member_is_not_kept(project, monkeypatch, capsys):
     assert list(project.params["models"]) == ["linear", "wave_1"]
 
 
+@pytest.mark.slow
 def test_an_entry_goes_in_below_a_note_that_ends_like_a_comment(project, monkeypatch):
     text = (project.root / "params.yaml").read_text()
     block = "linear:\n    learner: linear\n    note: |\n      first\n      # second\n"
@@ -145,6 +149,7 @@ def test_an_entry_goes_in_below_a_note_that_ends_like_a_comment(project, monkeyp
     assert "wave_1" in project.params["models"]
 
 
+@pytest.mark.slow
 def test_a_search_tunes_the_users_learner_in_a_stored_study(project, monkeypatch):
     mine = {"learner": "competition.waves.Wave", "search": {"height": {"low": 0.0, "high": 5.0}}}
     project.set(models={"mine": mine})
@@ -161,6 +166,7 @@ def test_a_search_tunes_the_users_learner_in_a_stored_study(project, monkeypatch
     assert (project.root / "models/tuning/studies.db").exists()
 
 
+@pytest.mark.slow
 def test_an_edit_of_the_code_meanwhile_stops_it(project, monkeypatch):
     def edit(self, members):
         project.write("src/competition/waves.py", LEARNERS.replace("3 * x.x +", "2 * x.x +"))
@@ -250,6 +256,7 @@ def test_the_ideas_cover_features_seeds_boosting_and_original_data(project):
         assert words in whys
 
 
+@pytest.mark.slow
 def test_a_gpu_is_used_for_slow_candidates_until_it_fails(project, monkeypatch, capsys):
     slow = Idea(Model(learner="xgboost", features="base", params={"rounds": 30}), "trees", 1, 60)
     monkeypatch.setattr(proposer.Proposer, "has_gpu", True)

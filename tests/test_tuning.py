@@ -53,6 +53,7 @@ def tune(project, *flags):
     return project.sh("oofstack", "tune", "mine", *flags)
 
 
+@pytest.mark.slow
 def test_the_best_trial_becomes_one_entry_that_is_not_trained_again(project):
     project.repro("stack")
     before = "# My comment.\n" + (project.root / "params.yaml").read_text()
