@@ -81,7 +81,8 @@ def test_resuming_repeats_nothing_and_other_folds_get_another_study(project):
     project.repro("oof")
     (project.root / "calls.txt").unlink()
     tune(project, "--trials", "4")
-    assert len((project.root / "calls.txt").read_text()) == 4 * 8  # Per fold, not per trial.
+    # Per fold, not per trial, and once more to predict test with the trial that is kept.
+    assert len((project.root / "calls.txt").read_text()) == 4 * (8 + 1)
     tune(project, "--trials", "8")
     assert len({trial.params["slope"] for trial in studies(project)[0].trials}) == 8
     models = project.params["models"]

@@ -1,6 +1,7 @@
 """Workers on a Dask cluster. They share no disk with us, so data and code travel together."""
 
 import importlib
+import logging
 import pickle
 import sys
 import tempfile
@@ -86,6 +87,11 @@ def dask_cluster(
             raise WorkerLostError(
                 f"model {name!r}: the cluster lost its workers: {error}"
             ) from error
+        except Exception:
+            # Work is being abandoned, and Dask logs a traceback for any that ends as it closes.
+            for logger in ("distributed.client", "tornado.application"):
+                logging.getLogger(logger).setLevel(logging.CRITICAL)
+            raise
 
 
 def _send(client: Any, parcel: Parcel) -> Any:
