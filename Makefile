@@ -16,7 +16,7 @@ setup: .venv/installed
 
 # PyTorch is large, so only the tests that need it install it.
 .venv/extras: .venv/installed
-	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[torch,foundation]'
+	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[torch,foundation,embed]'
 	@touch $@
 
 test: setup ## Run the tests

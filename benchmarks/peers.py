@@ -1,7 +1,7 @@
 """Run one peer on one competition: peers.py SYSTEM FOLDER SUBMISSION.
 
-SYSTEM is `sklearn-stack` or `autogluon:PRESET:SECONDS`. AutoGluon needs pandas 2, so this file
-runs in an environment of its own and imports nothing from oofstack.
+SYSTEM is `sklearn-stack`, `autogluon:PRESET:SECONDS` or `autogluon-ts:PRESET:SECONDS`. AutoGluon
+needs pandas 2, so this file runs in an environment of its own and imports nothing from oofstack.
 """
 
 import json
@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from forecast_peers import autogluon_timeseries
 
 REGRESSION = {"rmse", "rmsle", "mae", "r2", "smape"}
 AUTOGLUON_METRICS = {
@@ -73,10 +74,17 @@ def submission_columns(guess, metric, names, target):
 
 def main(system, folder, out):
     card = json.loads((folder / "competition.json").read_text())
-    train, test, sample = (
-        pd.read_csv(next((folder / "raw").glob(f"{name}*"))) for name in ("train", "test", "sample")
-    )
+
+    def read(name):
+        return pd.read_csv(min((folder / "raw").glob(f"{name}*")))
+
+    train, test, sample = map(read, ("train", "test", "sample"))
     metric, targets = card["metric"], card["target"]
+    if system.startswith("autogluon-ts"):
+        _, preset, seconds = system.split(":")
+        sample[targets[0]] = autogluon_timeseries(card, read, preset, int(seconds))
+        sample.to_csv(out, index=False)
+        return
     features = [name for name in test if name != card["id"]]
     for target in targets:
         y = np.log1p(train[target]) if metric == "rmsle" else train[target]

@@ -9,7 +9,7 @@ from pathlib import Path
 import pandas as pd
 import psutil
 from measure import keep_result, timed
-from synthetic import write_competition
+from synthetic import write_competition, write_panel
 
 from oofstack.problem.scores import logloss
 from oofstack.workspace.params import dump_yaml, load_yaml
@@ -22,6 +22,11 @@ CASES = {
     "100-classes": {"rows": 20_000, "test_rows": 5_000, "classes": 100},
     "1m-levels": {"rows": 1_100_000, "test_rows": 100_000, "columns": 9, "levels": 1_000_000},
     "1m-test-rows": {"rows": 5_000, "test_rows": 1_000_000, "columns": 12},
+}
+PANELS = {
+    "300k-panel": {"stores": 10, "items": 30, "days": 1000},
+    "3m-panel": {"stores": 30, "items": 100, "days": 1000},
+    "50k-series": {"stores": 100, "items": 500, "days": 60},
 }
 
 
@@ -37,6 +42,19 @@ class PeakMemory(threading.Thread):
             with suppress(psutil.Error):
                 children = psutil.Process().children(recursive=True)
                 self.peak = max(self.peak, sum(each.memory_full_info().pss for each in children))
+
+
+def measure_forecast(case, folder):
+    """The error is the mean absolute one."""
+    answers, workspace = write_panel(folder / "data", **PANELS[case]), folder / "workspace"
+    memory = PeakMemory()
+    memory.start()
+    seconds, _ = timed("oofstack", "init", workspace, "--data", folder / "data", "--metric", "mae")
+    seconds += timed("dvc", "repro", cwd=workspace)[0]
+    memory.done.set()
+    error = abs(pd.read_csv(workspace / "reports/submission.csv").sales - answers).mean()
+    figures = {"wall_s": round(seconds, 1), "peak_gb": round(memory.peak / 1e9, 2)}
+    keep_result("panels", {"case": case}, **figures, mae=round(error, 4))
 
 
 def measure(case, folder):
@@ -58,6 +76,6 @@ def measure(case, folder):
 
 
 if __name__ == "__main__":
-    for case in sys.argv[1:] or CASES:
+    for case in sys.argv[1:] or [*CASES, *PANELS]:
         with tempfile.TemporaryDirectory() as scratch:
-            measure(case, Path(scratch))
+            (measure_forecast if case in PANELS else measure)(case, Path(scratch))

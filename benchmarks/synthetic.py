@@ -34,3 +34,22 @@ def write_competition(folder, rows, test_rows, columns=30, classes=2, levels=200
         frame.insert(0, "id", first + np.arange(len(frame)))
         pyarrow.csv.write_csv(pa.Table.from_pandas(frame), folder / f"{name}.csv")
     return answers
+
+
+def write_panel(folder, stores, items, days, horizon=14):
+    """Daily counts with weekly and yearly seasons, drift and promotions. Returns test's."""
+    random = np.random.default_rng(0)
+    shape = days + horizon, stores, items
+    day = np.arange(shape[0])[:, None, None]
+    promotion = random.random(shape) < 0.1
+    rate = random.normal(1, 0.5, (stores, 1)) + random.normal(0, 1, items) + 0.4 * promotion
+    rate += random.normal(0, 0.2, (7, stores, 1))[day.ravel() % 7] + 0.3 * np.sin(day / 58.1)
+    rate += random.normal(0, 0.01, shape).cumsum(axis=0)
+    keys = [pd.date_range("2020-01-01", periods=shape[0]), range(stores), range(items)]
+    rows = pd.MultiIndex.from_product(keys).to_frame(index=False, name=["date", "store", "item"])
+    rows = rows.assign(promotion=promotion.ravel(), sales=random.poisson(np.exp(rate)).ravel())
+    train, test = rows[: days * stores * items], rows[days * stores * items :]
+    folder.mkdir()
+    train.to_csv(folder / "train.csv", index_label="id")
+    test.drop(columns="sales").to_csv(folder / "test.csv", index_label="id")
+    return test.sales.to_numpy()

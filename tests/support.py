@@ -26,7 +26,7 @@ def learner_cases(is_wanted):
     return [
         pytest.param(name, marks=[pytest.mark.slow] * bool(learner.extra))
         for name, learner in every.items()
-        if is_wanted(name, learner)
+        if is_wanted(name, learner) and not learner.needs_forecast
     ]
 
 

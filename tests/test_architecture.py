@@ -20,6 +20,7 @@ LAYERS = [
     "workspace",
     "ensemble",
     "features",
+    "relations",
     "fit_steps",
     "learners",
     "training",

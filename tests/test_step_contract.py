@@ -25,6 +25,8 @@ from oofstack.training.step_runner import StepRunner
 
 ROWS = 600
 OPTIONS = {
+    "holidays": {"country": "Japan"},
+    "strongest": {"count": 2},
     "drop": {"columns": "noise"},
     "keep": {"columns": ["x", "colour"]},
     "group_size": {"column": "cabin", "pattern": "^(.*)/"},
@@ -57,7 +59,10 @@ USERS = {
     "a transformer": lambda: adapt(PCA, {"columns": ["x", "lat"]}, ""),
     "a transformer of y": lambda: adapt(TargetEncoder, {"columns": "cabin"}, ""),
 }
-every_step = pytest.mark.parametrize("name", [*STEPS.built_in, *USERS])
+# These need tables, weights or a forecast, and meet the same demands in their own files.
+ELSEWHERE = {"join", "aggregate", "embed", "history", "in_advance", "lead"}
+BUILT_IN = [name for name in STEPS.built_in if name not in ELSEWHERE]
+every_step = pytest.mark.parametrize("name", [*BUILT_IN, *USERS])
 
 
 def rows_and_labels():
@@ -130,7 +135,7 @@ def test_in_time_order_later_labels_change_nothing(name):
     assert not before[480:].equals(after[480:])
 
 
-@pytest.mark.parametrize("name", sorted(STEPS.built_in.keys() - {"drop", "keep"}))
+@pytest.mark.parametrize("name", sorted({*BUILT_IN} - {"drop", "keep", "strongest"}))
 def test_a_built_in_never_replaces_a_users_column(name):
     frame, y = rows_and_labels()
     taken = fitted(name, frame, y)[1].columns.difference(frame.columns)[0]

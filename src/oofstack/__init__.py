@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from oofstack.training.learner import Fold, Learner
     from oofstack.training.step import Context, Step
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = ["Context", "Fold", "Learner", "Step", "Workspace", "metric"]
 
 _HOMES = {

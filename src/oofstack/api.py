@@ -149,13 +149,18 @@ class Workspace:
         write_frames(folder, *frames)
         add_model(self.paths, name, {"pair": self.paths.relative(folder)})
 
-    def predict(self, rows: pd.DataFrame | Path | str, model: str | None = None) -> pd.DataFrame:
-        """New rows in the submission's shape."""
+    def predict(
+        self,
+        rows: pd.DataFrame | Path | str,
+        model: str | None = None,
+        tables: Path | str | None = None,
+    ) -> pd.DataFrame:
+        """New rows in the submission's shape. `tables` is a folder with newer side tables."""
         table = (
             from_frame("the frame", rows)
             if isinstance(rows, pd.DataFrame)
             else read_table(Path(rows))
         )
-        predicted = predictions.predict(self._store, table, model)
+        predicted = predictions.predict(self._store, table, model, Path(tables) if tables else None)
         say_if_out_of_date(self.paths)
         return predicted

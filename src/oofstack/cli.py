@@ -89,6 +89,9 @@ def _parser() -> argparse.ArgumentParser:
     predict.add_argument("file", type=Path)
     predict.add_argument("--out", type=Path, required=True)
     predict.add_argument("--model", help="use this entry in place of the chosen one")
+    predict.add_argument(
+        "--tables", type=Path, metavar="FOLDER", help="newer side tables, under the same names"
+    )
 
     folds = command("folds", "export the folds as CSV")
     folds.add_argument("--out", type=Path, help="default: reports/folds.csv")
@@ -122,7 +125,19 @@ def _init_arguments(init: argparse.ArgumentParser) -> None:
     found.add_argument("--dayfirst", type=_truth, nargs="?", const=True, metavar="true|false")
     found.add_argument("--folds", dest="kind", choices=get_args(sections.FoldKind))
     found.add_argument("--group", metavar="COLUMN", help="keep its groups within one fold")
-    found.add_argument("--time", metavar="COLUMN", help="split forward in time by it")
+    found.add_argument("--time", nargs="+", metavar="COLUMN", help="split forward in time by it")
+    found.add_argument(
+        "--series", nargs="*", metavar="COLUMN", help="a forecast's keys, if it has any"
+    )
+    found.add_argument("--frequency", metavar="PERIOD", help="such as day, month or '15 minutes'")
+    found.add_argument("--horizon", type=_positive, metavar="N", help="periods in a fold")
+    found.add_argument("--gap", type=int, metavar="N", help="periods skipped before a fold")
+    found.add_argument("--seasons", type=_positive, nargs="*", metavar="N", help="in periods")
+    found.add_argument("--country", metavar="NAME", help="whose holidays a forecast knows")
+    found.add_argument("--weight", metavar="COLUMN", help="how much a row counts in the metric")
+    found.add_argument(
+        "--weights", type=_weights, metavar="VALUE=N,...", help="in place of that column's values"
+    )
     found.add_argument("--fold-column", dest="column", metavar="COLUMN", help="your own folds")
 
 
@@ -159,6 +174,12 @@ def _seconds(text: str) -> float:
         if 0 < float(number) < math.inf:
             return float(number) * SECONDS_IN[unit]
     raise argparse.ArgumentTypeError(f"{text!r} is not a time such as 90, 5m or 1h")
+
+
+def _weights(text: str) -> dict[str, float]:
+    with suppress(ValueError):
+        return {value: float(n) for value, n in (each.rsplit("=", 1) for each in text.split(","))}
+    raise argparse.ArgumentTypeError(f"{text!r} is not like true=5, or high=2,low=0.5")
 
 
 def _truth(text: str) -> bool:

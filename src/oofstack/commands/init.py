@@ -9,14 +9,18 @@ from oofstack.common.errors import UserError
 from oofstack.data.archives import gather_tables
 from oofstack.data.originals import find_originals
 from oofstack.data.reading import read_table
-from oofstack.init.first_params import finding_lines, first_params
+from oofstack.features.in_advance import require_country
+from oofstack.init.first_params import finding_lines, first_params, step_lines
 from oofstack.init.folds import infer_folds
+from oofstack.init.forecast_portfolio import ForecastPortfolio
 from oofstack.init.portfolio import Effort, Portfolio
 from oofstack.init.scaffold import require_no_pipeline, without_strays, write_workspace
+from oofstack.init.side_tables import SideTables, find_side_tables
 from oofstack.init.task import infer_data
 from oofstack.kaggle.client import Kaggle
 from oofstack.pipeline.checks import check_folds
 from oofstack.problem.metrics import find_metric
+from oofstack.problem.timeline import Timeline
 from oofstack.settings.sections import DataSettings, FoldSettings, Settings
 from oofstack.settings.validation import parse
 from oofstack.workspace.paths import Paths
@@ -37,6 +41,8 @@ def run(
     paths.use_own_code()
     if metric is not None:
         find_metric(metric)
+    if given["country"]:
+        require_country(given["country"])
     with tempfile.TemporaryDirectory() as scratch:
         if kaggle and not (data and metric):
             data, metric = _from_kaggle(kaggle, data, metric, Path(scratch))
@@ -47,7 +53,9 @@ def run(
         found, dataset = infer_data(
             tables, scorer, given, cache(lambda name: read_table(source / name))
         )
-        folds = infer_folds(dataset, found, Portfolio(dataset, effort).fold_count, given)
+        folds = infer_folds(
+            dataset, found, Portfolio(dataset, effort, SideTables(dataset.test)).fold_count, given
+        )
         fold_settings = parse(FoldSettings, folds.values)
         check_folds(fold_settings)
         settings = Settings(parse(DataSettings, found.values), metric, folds=fold_settings)
@@ -55,14 +63,24 @@ def run(
         originals = find_originals(
             source, tables, settings, rows, dataset.tasks, dataset.ys, dataset.schema
         )
-        portfolio = Portfolio(dataset, effort, [name for name in originals if not originals[name]])
+        others = [name for name in tables if name not in {*settings.data.files, *originals}]
+        side = find_side_tables(source, others, dataset, settings)
+        usable = [name for name in originals if not originals[name]]
+        portfolio = Portfolio(dataset, effort, side, usable)
+        if timeline := Timeline.of(fold_settings):
+            portfolio = ForecastPortfolio(
+                dataset, effort, side, timeline=timeline, country=given["country"]
+            )
         params = first_params(
             found, folds, metric if "." in metric else scorer.name, portfolio, kaggle
         )
         folder_notes = write_workspace(paths, params, data, source, tables)
 
     notes = [*dataset.schema.notes, *map(_about_original, originals.items()), *folder_notes]
+    notes += [f"{file} is not used: {why}" for file, why in sorted(side.unused.items())]
     print("data:", finding_lines(found), "folds:", finding_lines(folds), sep="\n")
+    if side.joins or side.aggregates:
+        print("side tables:", step_lines([*side.joins, *side.aggregates], indent=2), sep="\n")
     print(f"models: {', '.join(portfolio.models)}", *(f"note: {note}" for note in notes), sep="\n")
     print(f"\nThese are in {directory / 'params.yaml'}. Next, in {directory}: dvc repro")
 

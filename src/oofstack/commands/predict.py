@@ -10,8 +10,8 @@ from oofstack.workspace.predictions import predict
 from oofstack.workspace.store import Store
 
 
-def run(paths: Paths, file: Path, out: Path, model: str | None) -> None:
-    predictions = predict(Store(paths), read_table(file), model)
+def run(paths: Paths, file: Path, out: Path, model: str | None, tables: Path | None) -> None:
+    predictions = predict(Store(paths), read_table(file), model, tables)
     write_result(paths, out, predictions, file)
     print(f"{out}: {len(predictions):,} rows")
     say_if_out_of_date(paths)

@@ -9,11 +9,13 @@ import pandas as pd
 from oofstack.common.arrays import Array
 from oofstack.common.errors import UserError, listing, require_choice
 from oofstack.data import ids, labels
+from oofstack.data.composed_ids import completed
 from oofstack.data.limits import LEAST_ROWS
 from oofstack.data.notes import skipped
 from oofstack.data.reading import Table
 from oofstack.data.schema import Schema
 from oofstack.data.submission import Layout, prediction_columns, usual_shape
+from oofstack.data.weights import row_weights
 from oofstack.problem.metrics import Metric
 from oofstack.problem.task import Task
 from oofstack.settings.sections import DataSettings
@@ -34,6 +36,7 @@ class Dataset:
     layout: Layout
     keys: pd.DataFrame
     """The submission's copied columns, in its order, indexed by their row in test."""
+    weights: Array | None = None
 
 
 def build_dataset(settings: DataSettings, metric: Metric, read: Read) -> Dataset:
@@ -50,7 +53,12 @@ def build_dataset(settings: DataSettings, metric: Metric, read: Read) -> Dataset
     if settings.id is None and (sample is None or len(sample.cells) > len(test.cells)):
         test = test.with_empty_rows()
     schema.notes += [*whole.notes, *test.notes, *(sample.notes if sample else ())]
-    if len(left_out := whole.cells.index.difference(train.cells.index)):
+    left_out = whole.cells.index.difference(train.cells.index)
+    if len(
+        left_out := left_out.difference(test.cells.index)
+        if settings.test == settings.train
+        else left_out
+    ):
         schema.notes.append(
             f"{len(left_out):,} unlabelled rows of {train.name} are left out, "
             f"such as row {left_out[0] + 1}"
@@ -79,7 +87,12 @@ def build_dataset(settings: DataSettings, metric: Metric, read: Read) -> Dataset
         taken=[*whole.cells, *test.cells],
     )
     ys = [labels.encode(train, target, schema) for target in targets]
-    return Dataset(frames[0], frames[1], tasks, ys, train_ids, test_ids, schema, layout, keys)
+    weights = row_weights(
+        settings, frames[0], ys[0] != 0 if metric.skips_zeros and not ys[1:] else None
+    )
+    return Dataset(
+        frames[0], frames[1], tasks, ys, train_ids, test_ids, schema, layout, keys, weights
+    )
 
 
 def read_train_and_test(settings: DataSettings, read: Read) -> tuple[Table, Table]:
@@ -87,7 +100,33 @@ def read_train_and_test(settings: DataSettings, read: Read) -> tuple[Table, Tabl
     train = read(settings.train).headed_like(list(test.cells))
     if settings.labels:
         train = _with_labels(train, read(settings.labels).renamed_like(train))
-    return train, test.renamed_like(train)
+    if settings.test == settings.train:
+        test = _unlabelled(train, settings, read)
+    elif settings.test == settings.sample:
+        test = test.only([settings.id or test.cells.columns[0]])
+    return train, completed(test.renamed_like(train), settings.id, settings.id_form)
+
+
+def _unlabelled(whole: Table, settings: DataSettings, read: Read) -> Table:
+    """Of one file for train and test: the rows with no target, that the sample asks for."""
+    is_test = np.ones(len(whole.cells), bool)
+    for name in settings.target:
+        is_test &= ~labels.is_labelled(whole, name)
+    sample = read(settings.sample) if settings.sample else None
+    if (
+        sample is not None
+        and settings.id
+        and settings.id in whole.cells
+        and settings.id in sample.cells
+    ):
+        is_test &= whole.text(settings.id).isin(sample.text(settings.id)).to_numpy()
+    if not is_test.any():
+        raise UserError(
+            f"{whole.name} is train and test, but no row lacks {listing(settings.target)}."
+        )
+    return replace(
+        whole, cells=whole.cells[is_test].drop(columns=settings.target), notes=(), gaps=()
+    )
 
 
 def read_sample(settings: DataSettings, read: Read, train: Table, test: Table) -> Table | None:

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 TIME = r"(?:(?:T|,? +)\d{1,2}:\d{2}.{0,60})?"
 MONTH = r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-zA-Z]{0,6}\.?"
@@ -52,12 +53,23 @@ def _parts(values: pd.Series, pattern: str) -> pd.DataFrame:
     return values[values.str.match(pattern)].str.extract(pattern)
 
 
+def _cast(text: pd.Series) -> pa.Array | None:
+    """The quick way, for a column of nothing but ISO dates and times."""
+    cells = pa.array(text)
+    try:
+        cells[:20].cast(pa.timestamp("us"))  # A failing cast is slow.
+        return cells.cast(pa.timestamp("us"))
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        return None
+
+
 class Datings:
     """A column of text, read as dates. Only cells such as 01/02/2024 depend on an order."""
 
     def __init__(self, text: pd.Series) -> None:
         self.text = text
-        self._codes, distinct = pd.factorize(text)
+        self._plain = _cast(text)
+        self._codes, distinct = pd.factorize(text if self._plain is None else text.iloc[:1])
         self._count = len(distinct)
         self._cells = pd.Series(distinct)[looks_like_dates].copy()
         self._fields = _parts(self._cells, FIELDS).astype({"one": int, "two": int})
@@ -100,6 +112,8 @@ class Datings:
 
     def values(self, dayfirst: bool | None, first_year: int | None) -> pd.Series:
         """NaT where a cell is no date. Times with a zone become UTC."""
+        if self._plain is not None:
+            return real_dates(self._plain.to_pandas().set_axis(self.text.index))
         cells = self._cells.copy()
         if first_year is not None and len(short := self._short_years):
             year = first_year + (short[1].astype(int) - first_year) % 100

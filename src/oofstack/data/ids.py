@@ -1,5 +1,7 @@
 """Joining the sample's rows to test's by id."""
 
+import re
+
 import numpy as np
 import pandas as pd
 
@@ -8,6 +10,9 @@ from oofstack.common.errors import UserError, listing
 from oofstack.data.reading import Table
 
 ROW_NUMBER = "row"
+ID_NAME = re.compile(
+    r"(?i:^id[\W_]|(?:^|[\W_])id$|^(?:index|row|row.?number|unnamed: 0)$)|^id[A-Z]|[a-z]I[Dd]$"
+)
 
 
 def exact_ids(table: Table, name: str | None) -> pd.Series:

@@ -2,11 +2,14 @@
 
 import csv
 import zipfile
+import zlib
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -108,21 +111,34 @@ class Table:
 def read_table(path: Path) -> Table:
     if not path.is_file():
         raise UserError(f"{path} is missing.")
-    try:
-        table = _parse(path)
-    except (pa.ArrowException, csv.Error, zipfile.BadZipFile, OSError) as error:
-        raise UserError(f"{path.name} cannot be read as a table: {error}") from error
+    with readable(path):
+        # In a list that gives it away, so that the bytes are freed once they are text.
+        unpacked = list[Any](archives.read_bytes(path))
+        table = from_bytes(path.name, unpacked[0], unpacked.pop(), path.stat().st_size)
     if table.cells.empty:
         raise UserError(f"{path.name} has no rows.")
     return table
 
 
-def _parse(path: Path) -> Table:
+@contextmanager
+def readable(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (
+        pa.ArrowException,
+        csv.Error,
+        zipfile.BadZipFile,
+        zlib.error,
+        OSError,
+        EOFError,
+    ) as error:
+        raise UserError(f"{path.name} cannot be read as a table: {error}") from error
+
+
+def from_bytes(name: str, inner_name: str, content: bytes, packed: int = 0) -> Table:
+    """`inner_name` is the file's name once it is unpacked, and `packed` its size before."""
     from bs4.dammit import UnicodeDammit  # Most stages import this module and read no file.
 
-    name = path.name
-    packed = path.stat().st_size
-    inner_name, content = archives.read_bytes(path)
     suffix = PurePosixPath(inner_name).suffix.lower()
     if content.startswith(b"version https://git-lfs"):
         raise UserError(f"{name} is a Git LFS pointer, not the data. Run `git lfs pull`.")

@@ -156,16 +156,20 @@ def _check_unseen(column: Column, reading: Reading) -> None:
         column.remark(unseen, f"with no {reading.kind}, and a word unseen in training")
 
 
-def typed_alone(table: Table, like: Schema, say: Say = to_stderr) -> pd.DataFrame:
-    """Another table of the competition. Columns that train has too get the same type."""
-    shared = {name: like.readings[name].kind for name in table.cells if name in like.readings}
+def schema_beside(table: Table, like: Schema, shared: Collection[str]) -> Schema:
+    """For another table of the competition. The `shared` columns get the type that train's have."""
+    types = {name: like.readings[name].kind for name in table.cells if name in shared}
     orders = {order for each in like.readings.values() for order in each.dayfirst.values()}
     marks = like.marks.get(table.separator, "")
-    schema = Schema(
-        shared,
+    return Schema(
+        types,
         marks if len(marks) == 1 else like.decimal,
         orders.pop() if len(orders) == 1 else like.dayfirst,
     )
+
+
+def typed_alone(table: Table, like: Schema, say: Say = to_stderr) -> pd.DataFrame:
+    schema = schema_beside(table, like, like.readings)
     frame = schema.settle([table], taken=like.word_columns)[0]
     say([*table.notes, *schema.notes])
     return frame

@@ -26,11 +26,14 @@ def constant_score(problem: Problem) -> float:
     if problem.metric.takes != "labels":
         return problem.score(constant_oof(problem))
     parts = zip(problem.tasks, problem.ys, strict=True)
-    return float(np.mean([_best_label_score(task, y[problem.scored]) for task, y in parts]))
+    weights = problem.weights_of(problem.scored)
+    return float(
+        np.mean([_best_label_score(task, y[problem.scored], weights) for task, y in parts])
+    )
 
 
-def _best_label_score(task: Task, y: Array) -> float:
+def _best_label_score(task: Task, y: Array, weights: Array | None) -> float:
     """Not always the commonest label's: under F1 it is the positive one's."""
     common = np.argsort(task.target.shares)[-MOST_LABELS:]
-    scores = [task.measure(y, np.full(len(y), code)) for code in common]
+    scores = [task.measure(y, np.full(len(y), code), weights) for code in common]
     return max(scores, key=lambda score: task.metric.sign * score)

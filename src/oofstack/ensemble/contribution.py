@@ -32,7 +32,7 @@ def _fitted(
     """One for each target."""
     fitted = []
     for task, y, x in zip(problem.tasks, problem.ys, _columns(problem, oofs, fit), strict=True):
-        part = Part(x, task.to_model_scale(y[fit]))
+        part = Part(x, task.to_model_scale(y[fit]), problem.weights_of(fit))
         fitted.append(blender())
         fitted[-1].fit(
             Fold(task.target, part, loss=task.metric.loss, inputs=dict.fromkeys(oofs, 1.0))
@@ -80,7 +80,7 @@ def blend_weights(
 def likely_blender(settings: Settings, submitted: str) -> Blender:
     """That of the submitted meta-model, or else of the first that only weighs every base model."""
     for name in (submitted, *candidates_of(settings)):
-        if (entry := settings.stack.models.get(name)) and not entry.inputs:
+        if (entry := settings.stack.models.get(name)) and not entry.inputs and not entry.features:
             blender = partial(find_learner(str(entry.learner), name), **entry.params)
             if blender().blends:
                 return blender

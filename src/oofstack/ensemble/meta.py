@@ -108,7 +108,7 @@ def meta_jobs(
         count = len(recipe.inputs) * task.target.width
         steps = [BesideInputs(recipe.fold_steps, count)] if features else []
         own = replace(recipe, features=INPUTS, fold_steps=steps, refit=True)
-        rows = Rows(train_frames, y, meta.folds.structure)
+        rows = Rows(train_frames, y, meta.folds.structure, meta.weights)
         jobs.append(Job(own, task, rows, meta.folds, test_frames))
     return jobs
 

@@ -13,6 +13,8 @@ FIT_STEPS = Family(
         "drop_outliers": "oofstack.fit_steps.weights.DropOutliers",
         "weigh": "oofstack.fit_steps.weights.Weigh",
         "transform_target": "oofstack.fit_steps.target.TransformTarget",
+        "relative": "oofstack.fit_steps.forecasting.Relative",
+        "recent": "oofstack.fit_steps.forecasting.Recent",
         "start_from": "oofstack.fit_steps.borrowed.StartFrom",
         "pseudo_label": "oofstack.fit_steps.borrowed.PseudoLabel",
     },

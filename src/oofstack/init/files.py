@@ -48,10 +48,6 @@ def locate(files: Sequence[str], role: str, given: str | None) -> str | None:
         return len(words - ROLES.get(role, ROLES["train"]) - FILLER) - ("sample" in words)
 
     candidates = [file for file in files if _role(file) == role]
-    if not candidates and role in ("train", "test"):
-        raise UserError(
-            f"no file is named like a {role} set among {listing(files)}. Give --{role}."
-        )
     plainest = [
         file for file in candidates if extra_words(file) == min(map(extra_words, candidates))
     ]

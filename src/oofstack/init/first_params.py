@@ -1,10 +1,11 @@
 """The params.yaml that `init` writes: every finding with its reason, and the default models."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from oofstack.init.findings import Findings
 from oofstack.init.portfolio import Portfolio
+from oofstack.init.side_tables import Explained
 from oofstack.workspace.params import dump_yaml
 
 
@@ -26,7 +27,7 @@ folds: # `kind: holdout` blends on 30% of the rows in place of stacking.
 {finding_lines(folds)}
 
 features: # A step is a built-in, or the import path of your own in src/competition/.
-{_entries(portfolio.features(hidden, folds.values))}
+{_feature_sets(portfolio.features(hidden, folds.values))}
 
 models: # Each writes models/oof/NAME/oof.parquet and test.parquet.
 {_entries(portfolio.models)}
@@ -49,6 +50,24 @@ def finding_lines(found: Findings) -> str:
         key: v[0] if key == "target" and len(v) == 1 else v for key, v in found.values.items()
     }
     return "\n".join(f"  {key}: {_inline(v)} # {found.reasons[key]}" for key, v in values.items())
+
+
+def step_lines(steps: Sequence[Any], indent: int) -> str:
+    lines = (
+        f"{_inline(step.step)} # {step.reason}" if isinstance(step, Explained) else _inline(step)
+        for step in steps
+    )
+    return "\n".join(f"{' ' * indent}- {line}" for line in lines)
+
+
+def _feature_sets(sets: Mapping[str, Any]) -> str:
+    """A set whose steps have reasons gets a line for each step."""
+    return "\n".join(
+        f"  {name}:\n    steps:\n{step_lines(entry['steps'], indent=6)}"
+        if any(isinstance(step, Explained) for step in entry["steps"])
+        else _entries({name: entry})
+        for name, entry in sets.items()
+    )
 
 
 def _entries(entries: Mapping[str, Any], indent: int = 2) -> str:

@@ -10,12 +10,15 @@ from oofstack.common.errors import require_choice
 from oofstack.data.dataset import Dataset
 from oofstack.init import splits
 from oofstack.init.findings import Findings
+from oofstack.init.forecast import find_windows
 from oofstack.init.later import later_in
-from oofstack.problem.grouping import group_values, time_values
+from oofstack.problem.grouping import group_values
+from oofstack.problem.periods import time_values
 from oofstack.settings.fields import as_list
 
 GROUP_KINDS = (None, "group", "stratified_group", "holdout")
 MOSTLY_REPEATED = 1.8
+MOST_WINDOWS = 4
 
 
 def infer_folds(dataset: Dataset, data: Findings, count: int, given: Mapping[str, Any]) -> Findings:
@@ -25,14 +28,28 @@ def infer_folds(dataset: Dataset, data: Findings, count: int, given: Mapping[str
     target = dataset.tasks[0].target
     found.accept("kind", "time", "group", "column")
     for key in found.values.keys() - {"kind"}:
-        require_choice(given[key], list(train), "column", f"--{key}")
+        for name in (names := as_list(given[key])):
+            require_choice(name, list(train), "column", f"--{key}")
+        found.values[key] = names if names[1:] else names[0]
     _find_structure(dataset, data, found)
     reading = dataset.schema.readings.get(group := found.values.get("group", ""))
     if reading and reading.kind == "number" and reading.levels:
         data.record("types", {group: "text"}, "the groups are codes, some with letters")
 
+    hidden = [data.values["id"], *data.values.get("withhold", ())]
     if "column" in found.values:
         found.record("kind", "column", "a fold column is given")
+    elif (
+        "time" in found.values
+        and found.values.get("kind") != "holdout"
+        and (room := find_windows(dataset, hidden, found))
+    ):
+        found.record(
+            "n",
+            min(room, count, MOST_WINDOWS),
+            "the latest windows that leave enough to learn from",
+        )
+        return found
     elif "time" in found.values:
         found.record("kind", "forward", "each fold predicts rows later than those it learns from")
         count = min(count, 4, time_values(train, as_list(found.values["time"])).nunique() - 1)
@@ -54,7 +71,7 @@ def _find_structure(dataset: Dataset, data: Findings, found: Findings) -> None:
     train, test = (_with_whole_codes(dataset, frame) for frame in (dataset.train, dataset.test))
     kind = found.values.get("kind")
     is_open = found.values.keys() <= {"kind"}
-    if is_open and kind in (None, "forward", "holdout"):
+    if is_open and kind in (None, "forward", "forecast", "holdout"):
         _find_time(dataset, data, found)
     if kind not in GROUP_KINDS or found.values.keys() & {"time", "column"}:
         return

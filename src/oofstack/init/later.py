@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import pandas as pd
 from pandas.api import types
 
-from oofstack.problem.grouping import names_periods, time_values
+from oofstack.problem.periods import names_periods, time_values
 
 TIME_NAME = re.compile(
-    r"(?i:date|time|year|quarter|month|week|season|(?<![a-z])(?:day|era|ts)|period|epoch)|DT$"
+    r"(?i:date|time|year|quarter|month|week|season|(?<![a-z])(?:day|era|ts)|period|epoch|^t$|^step$)|DT$"
 )
 CALENDAR = [("year", 2200), ("month|week|quarter", 53), (r"(?<!week)day(?!.?of.?w)", 366)]
 """A calendar's columns by their names and their highest values, the coarsest first."""

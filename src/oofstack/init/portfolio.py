@@ -6,13 +6,17 @@ from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
+import pandas as pd
 
 from oofstack.data.dataset import Dataset
 from oofstack.features import AUTO
-from oofstack.features.columns import glimpse, is_number, is_prose, is_text, visible
+from oofstack.features.columns import glimpse, is_number, is_prose, is_text
 from oofstack.features.distances import MOST_GROUPS
+from oofstack.features.embedding import Embed
 from oofstack.features.places import find_places
+from oofstack.init.side_tables import SideTables
 from oofstack.training.step import Context
+from oofstack.workspace.components import missing_libraries
 
 Effort = Literal["quick", "normal", "thorough"]
 Entries = dict[str, dict[str, Any]]
@@ -22,12 +26,15 @@ MEDIUM = 40_000
 LARGE = 150_000
 HUGE = 1_000_000
 MANY_LEVELS = 15
+MOST_EMBEDDED = 5_000_000
+"""Characters, which take two cores about five minutes."""
 
 
 @dataclass(frozen=True)
 class Portfolio:
     dataset: Dataset
     effort: Effort
+    side: SideTables
     originals: Sequence[str] = ()
     """Files with more labelled rows."""
 
@@ -46,8 +53,21 @@ class Portfolio:
     @cached_property
     def categories(self) -> int:
         """How many columns have too many levels for a 0/1 column each."""
-        glimpses = (glimpse(column) for _, column in self.dataset.test.items() if is_text(column))
+        glimpses = (glimpse(column) for _, column in self.side.rows.items() if is_text(column))
         return sum(MANY_LEVELS < each.nunique() < len(each) / 2 for each in glimpses)
+
+    @cached_property
+    def texts(self) -> list[pd.Series]:
+        rows = self.side.rows.drop(columns=list(self.dataset.layout.copied), errors="ignore")
+        return [column for _, column in rows.items() if is_prose(column)]
+
+    @cached_property
+    def embeds(self) -> bool:
+        characters = sum(
+            text.drop_duplicates().str.len().clip(upper=1000).sum() for text in self.texts
+        )
+        is_wanted = self.effort != "quick" and 0 < characters <= MOST_EMBEDDED
+        return is_wanted and not missing_libraries(Embed())
 
     @property
     def has_clusters(self) -> bool:
@@ -60,7 +80,7 @@ class Portfolio:
 
     @property
     def breadth(self) -> float:
-        return max(1, self.dataset.test.shape[1] / 40)
+        return max(1, (self.side.rows.shape[1] + self.side.width) / 40)
 
     @property
     def work(self) -> float:
@@ -78,20 +98,24 @@ class Portfolio:
 
     def features(self, hidden: frozenset[str], folds: Mapping[str, Any]) -> Entries:
         """`folds` is that section of the settings."""
-        first: list[Any] = list(AUTO)
+        first: list[Any] = [*self.side.joins, *AUTO]
         if "group" in folds and "days" not in folds and folds["group"] in self.dataset.test:
             part = {"pattern": folds["pattern"]} if "pattern" in folds else {}
             first.append({"group_size": {"column": folds["group"], **part}})
-        sets: Entries = {"base": {"steps": first}}
+        sets: Entries = {"base": {"steps": [*first, *self.side.aggregates]}}
+        if self.embeds:
+            sets["meaning"] = {"steps": [*self.side.joins, "embed"]}
         if self.effort == "quick":
             return sets
-        train = self.dataset.train[list(self.dataset.test)]
+        train = self.side.rows.head(self.rows)
         context = Context(hidden, self.rows)
-        steps = ["target_encode", "arithmetic", "group_by"]
+        steps: list[Any] = ["target_encode", "arithmetic", "group_by"]
         if find_places(train, context):
             steps.append("nearby")
-        if any(is_prose(train[name]) for name in visible(train, context)):
+        if self.texts:
             steps.append("text_model")
+        if self.texts or self.side.width:
+            steps.append("strongest")
         more: dict[str, list[Any]] = {
             "rich": steps,
             "keys": ["every_key" if self.work < MEDIUM / 2 else {"every_key": {"count": 36}}],
@@ -99,16 +123,20 @@ class Portfolio:
             "near": [{"distances": {"by": "distance"}}],
             "angles": [{"distances": {"by": "angle"}}],
         }
-        used = {entry["features"] for entry in self.models.values()}
+        used = {each["features"] for each in self.models.values()}
         return sets | {n: {"from": ["base"], "steps": more[n]} for n in more if n in used}
 
     @property
     def models(self) -> Entries:
         models = self._members()
+        if self.texts:
+            models["words"] = entry("words", "base")
+        if self.embeds:
+            models["meaning"] = entry("words", "meaning")
         for file in self.originals[:1]:
             # One member only looks values up, in case the table's rows are unlike train's.
-            for name, entry in models.items():
-                entry["fit"] = [{"look_up" if name == "lightgbm" else "append": {"table": file}}]
+            for name, each in models.items():
+                each["fit"] = [{"look_up" if name == "lightgbm" else "append": {"table": file}}]
         return models
 
     def metas(self, in_time_order: bool) -> Entries:
@@ -117,32 +145,46 @@ class Portfolio:
         return {name: {"learner": name} for name in names[: 1 if self.effort == "quick" else 2]}
 
     def _members(self) -> Entries:
-        plain_network = _entry("network", "base", pieces=12, patience=4)
+        plain_network = entry("network", "base", pieces=12, patience=4)
         models = {"lightgbm": self._lightgbm("base", 0.6)}
         if self.effort == "quick":
             return models | {"network": plain_network}
         is_thorough = self.effort == "thorough"
-        has_classes = self.dataset.tasks[0].target.has_probabilities
         if self.has_clusters:
-            models["near_lightgbm"] = self._lightgbm("angles", 0.3)
-            models["near_network"] = _entry("network", "near", pieces=0, patience=3, rounds=60)
+            # These columns say so much that a hundred rounds will do.
+            models["near_lightgbm"] = self._lightgbm("angles", 0.3, highest=0.12)
+            models["near_network"] = entry("network", "near", pieces=0, patience=3, rounds=60)
             if self.work > LARGE and not is_thorough:
                 return models  # The others would take three times as long, and add little.
         models["xgboost"] = self._xgboost()
-        models["network"] = _entry("network", "rich", layers=[96, 48], patience=3, rounds=60)
-        for name in ("catboost", "keys") if is_thorough or self.originals else self._fourth():
-            models[name] = self._catboost() if name == "catboost" else self._lightgbm("keys", 0.2)
-        suits_kernel = not has_classes and self.dataset.tasks[0].metric.loss == "squared"
-        if self.work < LARGE if is_thorough else suits_kernel and self.work < 2 * SMALL:
-            models["kernel"] = _entry("kernel", "base")
-        if self.work < SMALL or is_thorough:
-            models["plain_network"] = plain_network
-        if self.work < LARGE if is_thorough else has_classes and self.work < MEDIUM / 2:
-            leaf = 1 if self.rows < SMALL else 3
-            models["extra_trees"] = _entry(
-                "extra_trees", "base", n_estimators=100, min_samples_leaf=leaf
-            )
+        models["network"] = entry("network", "rich", layers=[96, 48], patience=3, rounds=60)
+        wanted = self._all_that_fit() if is_thorough else self._cheapest()
+        if self.originals:
+            wanted |= {"catboost", "keys"}
+        leaf = 1 if self.rows < SMALL else 3
+        others = {
+            "catboost": self._catboost(),
+            "keys": self._lightgbm("keys", 0.2),
+            "kernel": entry("kernel", "base"),
+            "plain_network": plain_network,
+            "extra_trees": entry("extra_trees", "base", n_estimators=100, min_samples_leaf=leaf),
+        }
+        models |= {name: each for name, each in others.items() if name in wanted}
         return models | self._extras() if is_thorough else models
+
+    def _all_that_fit(self) -> set[str]:
+        costly = {"kernel", "extra_trees"} if self.work < LARGE else set()
+        return {"catboost", "keys", "plain_network", *costly}
+
+    def _cheapest(self) -> set[str]:
+        task = self.dataset.tasks[0]
+        has_classes = task.target.has_probabilities
+        suits = {
+            "kernel": not has_classes and task.metric.loss == "squared" and self.work < 2 * SMALL,
+            "plain_network": self.work < SMALL,
+            "extra_trees": has_classes and self.work < MEDIUM / 2,
+        }
+        return {*self._fourth(), *filter(suits.get, suits)}
 
     def _fourth(self) -> list[str]:
         """These cost about the same. On plain numbers the stack does not miss CatBoost."""
@@ -162,14 +204,10 @@ class Portfolio:
             "rich_lightgbm": self._booster(
                 "lightgbm", "rich", 0.05, colsample_bytree=share, extra_trees=random_cuts
             ),
-            "wide_network": _entry("network", "rich", layers=[192, 96], pieces=14, patience=3),
+            "wide_network": entry("network", "rich", layers=[192, 96], pieces=14, patience=3),
         }
 
-    def _lightgbm(
-        self,
-        features: str,
-        share: float,
-    ) -> dict[str, Any]:
+    def _lightgbm(self, features: str, share: float, highest: float = 0) -> dict[str, Any]:
         bins = {"max_bin": 63 if self.breadth > 3 else 255 if self.work > LARGE else 1023}
         if features != "base":  # Finding fine bins for so many columns takes as long as training.
             bins = {"max_bin": 63, "bin_construct_sample_cnt": 10_000}
@@ -177,6 +215,7 @@ class Portfolio:
             "lightgbm",
             features,
             0.05,
+            highest,
             num_leaves=int(np.clip((self.rows / 100) ** 0.6 + 3, 6, 63)),
             min_child_samples=int(np.clip(self.rows / 300, 10, 50)),
             colsample_bytree=self._column_share(share),
@@ -204,26 +243,26 @@ class Portfolio:
             params["border_count"] = 32
         return self._booster("catboost", "codes" if self.originals else "base", 0.09, **params)
 
-    def _booster(self, learner: str, features: str, rate: float, **params: Any) -> dict[str, Any]:
+    def _booster(
+        self, learner: str, features: str, rate: float, highest: float = 0, **params: Any
+    ) -> dict[str, Any]:
         """Larger jobs learn faster and have a cap on their rounds, so time grows with the rows."""
         # A category of many levels costs these two as much as a dozen numbers.
         work = self.work * (1 if learner == "lightgbm" else min(1 + self.categories / 2, 4))
         pace = max(1, (work / 8000) ** 0.4) * (0.8 if self.effort == "thorough" else 1)
-        highest = min(5 * rate, 0.35)
-        if features == "angles":  # These columns say so much that a hundred rounds will do.
-            highest = 0.12
+        highest = highest or min(5 * rate, 0.35)
         if self.has_many_classes:  # Trees for rare classes overshoot at high rates.
             highest = min(highest, 0.1 if learner == "lightgbm" else 0.3)
         params = {"learning_rate": round(min(rate * pace, highest), 3), **params}
         # Only a table with little noise gets this far, and its last rounds gain the least.
         rounds = int(np.clip(round(15e6 / work, -2), 300, 2500))
         params["rounds"] = rounds * (2 if self.effort == "thorough" else 1)
-        return _entry(learner, features, **params)
+        return entry(learner, features, **params)
 
     def _column_share(self, usual: float) -> float:
         """At least half the usual, or most trees of a wide table would see nothing but noise."""
         return round(usual / min(self.breadth**0.5, 2), 2)
 
 
-def _entry(learner: str, features: str, **params: Any) -> dict[str, Any]:
+def entry(learner: str, features: str, **params: Any) -> dict[str, Any]:
     return {"learner": learner, "features": features} | ({"params": params} if params else {})

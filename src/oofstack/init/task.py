@@ -14,14 +14,12 @@ from oofstack.data.reading import Table
 from oofstack.data.submission import class_columns
 from oofstack.init.files import locate
 from oofstack.init.findings import Findings
+from oofstack.init.id_form import find_id_form
 from oofstack.problem.metrics import Metric
 from oofstack.settings.sections import DataSettings
 from oofstack.settings.validation import parse
 from oofstack.training.vanishing import FILLERS, LEAST_ROWS
 
-ID_NAME = re.compile(
-    r"(?i:^id[\W_]|(?:^|[\W_])id$|^(?:index|row|row.?number|unnamed: 0)$)|^id[A-Z]|[a-z]I[Dd]$"
-)
 TARGET_NAMES = ("target", "label", "y", "class")
 NEGATIVE_WORDS = ("no", "non", "not", "negative", "neg", "false", "absent", "absence")
 
@@ -30,20 +28,27 @@ def infer_data(
     files: Sequence[str], metric: Metric, given: Mapping[str, Any], read: Read
 ) -> tuple[Findings, Dataset]:
     found = Findings(given)
-    for role in ("train", "test", "sample"):
-        file = locate(files, role, given.get(role))
-        found.record(role, file, "by its name" if file else "no file is named like one")
-    if answers := locate(files, "labels", given.get("labels")):
-        found.record("labels", answers, "by its name; joined to train by its first column")
-    located = parse(DataSettings, found.values | {"target": []})
+    _find_files(files, found, read)
+    located = parse(DataSettings, {"target": []} | found.values)
     train, test = read_train_and_test(located, read)
     sample = read_sample(located, read, train, test)
 
     asked = [] if sample is None else [name for name in sample.cells if not test.has_values(name)]
     train_only = [n for n in train.cells if train.has_values(n) and not test.has_values(n)]
+    if (
+        "id" not in found.values
+        and sample
+        and not found.given.get("id")
+        and (form := _form_of_ids(sample, test))
+    ):
+        found.record(
+            "id", sample.cells.columns[0], "the sample's ids are built from test's columns"
+        )
+        found.record("id_form", form, "it gives the sample's ids")
+        asked = asked[1:]
     found.find("id", lambda: _find_id(test, sample))
     found.find("target", lambda: _find_targets(train, train_only, asked))
-    found.accept("task", "shape", "classes", "decimal", "dayfirst", "withhold")
+    found.accept("task", "shape", "classes", "decimal", "dayfirst", "withhold", "weight", "weights")
     taken = [found.values["id"], *found.values["target"]]
     unnamed = [
         n for n in test.cells if n.startswith("Unnamed: ") and n in train.cells and n not in taken
@@ -65,6 +70,63 @@ def infer_data(
     return found, dataset
 
 
+def _find_files(files: Sequence[str], found: Findings, read: Read) -> None:
+    """With no test file, test is the rows of train that lack a target, or else the sample's ids."""
+    given = found.given
+    train, test, sample = (
+        locate(files, role, given.get(role)) for role in ("train", "test", "sample")
+    )
+    others = [name for name in files if name != sample]
+    train = train or (others[0] if len(others) == 1 else None)
+    if train is None:
+        raise UserError(f"no file is named like a train set among {listing(files)}. Give --train.")
+    found.record("train", train, "by its name" if others[1:] else "the only table")
+    asked = list(read(sample).cells) if sample and test in (None, train, sample) else []
+    blank = (
+        _unlabelled_targets(read(train), given.get("target") or asked[1:])
+        if test in (None, train)
+        else []
+    )
+    if test not in (None, train, sample):
+        found.record("test", test, "by its name")
+    elif blank:
+        found.record("test", train, "the rows of train's file that have no target")
+        found.record("target", blank, "blank in some rows, and in the sample")
+    elif sample and (form := find_id_form(read(sample), read(train), is_test=False)):
+        found.record("test", sample, "there is no test file, so the sample's ids are the rows")
+        found.record("id", asked[0], "the sample's first column")
+        found.record("id_form", form, "the ids' parts are values of these columns")
+    else:
+        raise UserError(f"no file is named like a test set among {listing(files)}. Give --test.")
+    found.record("sample", sample, "by its name" if sample else "no file is named like one")
+    if answers := locate(files, "labels", given.get("labels")):
+        found.record("labels", answers, "by its name; joined to train by its first column")
+
+
+def _unlabelled_targets(whole: Table, names: Sequence[str]) -> list[str]:
+    """These columns, if some rows lack them. If they name classes, the one gappy column."""
+    columns = {name.lower(): name for name in whole.cells}
+    named = [columns[name.lower()] for name in names if name.lower() in columns]
+    gappy = [
+        name for name in named or columns.values() if not labels.is_labelled(whole, name).all()
+    ]
+    return gappy if gappy == named or (len(gappy) == 1 and not named and names) else []
+
+
+def _form_of_ids(sample: Table, test: Table) -> str | None:
+    """Only where no column of test is the id itself."""
+    shared = set(map(str.lower, sample.cells)) & set(map(str.lower, test.cells))
+    if (
+        any(map(test.has_values, (name for name in test.cells if name.lower() in shared)))
+        or sample.cells.shape[1] < 2
+    ):
+        return None
+    first = sample.text(sample.cells.columns[0]).iloc[0]
+    if any((test.cells[name] == first).any() for name in test.cells.select_dtypes("str")):
+        return None
+    return find_id_form(sample, test, is_test=True)
+
+
 def _is_blanked(train: Table, test: Table, name: str) -> bool:
     """As hosts do with a column that is known only after the outcome."""
     first = test.cells[name].iloc[0]
@@ -78,7 +140,7 @@ def _is_blanked(train: Table, test: Table, name: str) -> bool:
 def _find_id(test: Table, sample: Table | None) -> tuple[str | None, str]:
     if sample is None:
         unique = [
-            name for name in test.cells if ID_NAME.search(name) and test.cells[name].is_unique
+            name for name in test.cells if ids.ID_NAME.search(name) and test.cells[name].is_unique
         ]
         if unique:
             return unique[0], "named like an id, and unique in test"

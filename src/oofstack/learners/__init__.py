@@ -19,6 +19,7 @@ LEARNERS = {
     "extra_trees": "oofstack.learners.forests.ExtraTrees",
     "linear": "oofstack.learners.linear.LeastSquares",
     "logistic": "oofstack.learners.linear.Logistic",
+    "words": "oofstack.learners.words.Words",
     "svm": "oofstack.learners.svm.SupportVectors",
     "knn": "oofstack.learners.neighbours.Neighbours",
     "mlp": "oofstack.learners.mlp.Perceptron",
@@ -27,10 +28,14 @@ LEARNERS = {
     "realmlp": "oofstack.learners.realmlp.RealMlp",
     "tabm": "oofstack.learners.tabm.TabM",
     "tabicl": "oofstack.learners.tabicl.TabIcl",
+    "seasonal_naive": "oofstack.learners.forecasters.base.SeasonalNaive",
+    "smoothing": "oofstack.learners.forecasters.smoothing.Smoothing",
+    "shares": "oofstack.learners.forecasters.shares.Shares",
     "mean": "oofstack.learners.blenders.Mean",
     "weighted": "oofstack.learners.blenders.Weighted",
     "flexible": "oofstack.learners.blenders.Flexible",
     "greedy": "oofstack.learners.blenders.Greedy",
+    "by_lead": "oofstack.learners.blenders.ByLead",
 }
 
 

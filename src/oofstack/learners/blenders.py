@@ -1,6 +1,7 @@
 """Meta-models that give each input one weight."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -29,7 +30,8 @@ class Mean(Learner):
         self.shares = hand / hand.sum()
         most = max(MOST_CELLS // (len(hand) * fold.target.width), 5000)
         part = fold.fit.take(sample_rows(len(fold.fit.y), most, fold.seed))
-        self.learn(self.inputs(part.x), part.y, fold)
+        weight = np.ones(len(part.y)) if part.weight is None else part.weight / part.weight.mean()
+        self.learn(self.inputs(part.x), part.y, replace(fold, fit=replace(part, weight=weight)))
 
     def learn(self, inputs: Array, y: Array, fold: Fold) -> None:
         """Set `shares` from the inputs, shaped (models, rows, width)."""
@@ -70,11 +72,49 @@ class Greedy(Mean):
         loss: np.ufunc = np.abs if fold.loss == "absolute" else np.square
         loss = np.log if self.target.has_probabilities else loss
         sign = -1 if self.target.has_probabilities else 1
+        weight = np.asarray(fold.fit.weight, np.float32)
         for _ in range(self.params["steps"]):
-            best = np.argmin([sign * loss(total + part).sum(dtype=float) for part in parts])
+            best = np.argmin(
+                [sign * (weight * loss(total + part)).sum(dtype=float) for part in parts]
+            )
             total += parts[best]
             counts[best] += 1
         self.shares = counts / counts.sum()
+
+
+class ByLead(Greedy):
+    """Greedy weights for the near end of a forecast and for the far end, and a line between them.
+
+    Its feature set's last column is the lead.
+    """
+
+    complexity = 3
+    needs_forecast = True
+
+    def learn(self, inputs: Array, y: Array, fold: Fold) -> None:
+        self.lead = fold.fit.x.columns[len(self.names) * self.target.width :][-1:]
+        self.ends = (
+            np.nan_to_num(fold.fit.x[self.lead].agg(["min", "max"]).to_numpy().ravel())
+            if len(self.lead)
+            else (0, 0)
+        )
+        far = self._farness(fold.fit.x)
+        found = []
+        for emphasis in ((1 - far) ** 2, far**2):
+            weight = fold.fit.weight * (emphasis + 0.02)
+            super().learn(inputs, y, replace(fold, fit=replace(fold.fit, weight=weight)))
+            found.append(self.shares)
+        self.near, self.far = found
+        self.shares = (self.near + self.far) / 2
+
+    def _farness(self, x: pd.DataFrame) -> Array:
+        if self.ends[0] == self.ends[1]:
+            return np.full(len(x), 0.5)
+        return np.nan_to_num(np.interp(x[self.lead[0]], self.ends, [0, 1]), nan=0.5)
+
+    def predict(self, x: pd.DataFrame) -> Array:
+        near, far = (np.tensordot(shares, self.inputs(x), 1) for shares in (self.near, self.far))
+        return np.asarray(near + self._farness(x)[:, None] * (far - near))
 
 
 class Weighted(Mean):
@@ -171,11 +211,12 @@ def _best_weights(
 
 def _loss(blend: Array, wanted: Array, y: Array, fold: Fold) -> tuple[float, Array]:
     """The mean loss, and its slope for each prediction."""
+    weight = np.asarray(fold.fit.weight)[:, None]
     if fold.target.has_probabilities:
         probabilities = to_probabilities(blend)
-        return scores.logloss(y, probabilities), probabilities - wanted
+        return scores.logloss(y, probabilities, fold.fit.weight), weight * (probabilities - wanted)
     errors = blend - wanted
     if fold.loss == "absolute":
         smooth = np.sqrt(errors**2 + 0.001)
-        return float(smooth.mean()), errors / smooth
-    return float(np.mean(errors**2) / 2), errors
+        return float(np.mean(weight * smooth)), weight * errors / smooth
+    return float(np.mean(weight * errors**2) / 2), weight * errors

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -44,7 +45,8 @@ class Estimator(Standardised):
 
     def fit_standardised(self, fold: Fold) -> None:
         rows = len(fold.fit.y)
-        part = fold.fit.take(sample_rows(rows, self.params.get("max_rows") or rows, fold.seed))
+        used = sample_rows(rows, self.params.get("max_rows") or rows, fold.seed)
+        part = fold.fit.take(used)
         y = part.y
         if fold.target.has_probabilities:
             self.classes, y = np.unique(y, return_inverse=True)
@@ -53,9 +55,11 @@ class Estimator(Standardised):
         self.model = self.build(fold)
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            self.train(self.encode(part.x), y, part, fold)
+            sampled = replace(fold, fit=part, structure=fold.structure.take(used))
+            self.train(self.encode(part.x), y, part, sampled)
 
     def train(self, matrix: Array, y: Array, part: Part, fold: Fold) -> None:
+        """`fold` holds the rows that were sampled."""
         if part.weight is None:
             self.model.fit(matrix, y)
         elif "sample_weight" in parameters(self.model.fit):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from oofstack.common.arrays import Array, sample_rows
+from oofstack.common.arrays import Array
 from oofstack.common.errors import UserError
 from oofstack.learners.encoding import Separate
 from oofstack.learners.estimator import Encoder, Estimator
@@ -66,8 +66,7 @@ class RealMlp(Estimator):
         if part.weight is not None:
             raise UserError("RealMLP cannot weigh rows.")
         # It keeps its best epoch. Its own split for that would ignore groups and times.
-        used = sample_rows(len(fold.fit.y), len(y), fold.seed)
-        splits = fold.structure.take(used).blocks(y, STOPPING_BLOCKS, fold.seed).splits()
+        splits = fold.structure.blocks(y, STOPPING_BLOCKS, fold.seed).splits()
         self.model.fit(matrix, y, val_idxs=splits[-1].predict if splits else None)
         self.model.to("cpu")  # So that the saved model opens on any machine.
 

@@ -21,10 +21,11 @@ def require_counts(params: Mapping[str, Any]) -> None:
 
 
 def loss_of(fold: Fold, y: Array, predictions: Array) -> float:
-    """The loss that the fold asks for, of predictions shaped (rows, columns)."""
+    """The loss on the stopping rows, of predictions shaped (rows, columns)."""
+    weights = fold.stop.weight if fold.stop and len(fold.stop.y) == len(y) else None
     if fold.target.has_probabilities:
-        return scores.logloss(y, predictions[:, -fold.target.width :])
-    return (scores.mae if fold.loss == "absolute" else scores.mse)(y, predictions[:, 0])
+        return scores.logloss(y, predictions[:, -fold.target.width :], weights)
+    return (scores.mae if fold.loss == "absolute" else scores.mse)(y, predictions[:, 0], weights)
 
 
 def train_rounds(

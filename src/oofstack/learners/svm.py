@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from oofstack.common.arrays import Array, sample_rows
+from oofstack.common.arrays import Array
 from oofstack.learners.estimator import Estimator
 from oofstack.problem.folds import Split
 from oofstack.training.learner import Fold, Part
@@ -40,8 +40,7 @@ class SupportVectors(Estimator):
         super().train(matrix, y, part, fold)
 
     def _calibration_split(self, y: Array, fold: Fold) -> Split:
-        used = sample_rows(len(fold.fit.y), len(y), fold.seed)
-        splits = fold.structure.take(used).blocks(y, 3, fold.seed).splits()
+        splits = fold.structure.blocks(y, 3, fold.seed).splits()
         one_of_each = np.unique(y, return_index=True)[1]  # Both sides need every class.
         sides = splits[-1] if splits else (np.arange(len(y)),) * 2
         return Split(

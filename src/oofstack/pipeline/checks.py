@@ -10,6 +10,8 @@ from oofstack.ensemble.meta import resolve_inputs
 from oofstack.features.adapters import Adapter
 from oofstack.learners.space import search_space
 from oofstack.problem.metrics import find_metric
+from oofstack.problem.periods import Frequency
+from oofstack.settings.plugins import parameters
 from oofstack.settings.sections import FoldSettings, Model, ModelEntry, Settings
 from oofstack.training.component import Component
 from oofstack.training.fit_step import FitStep
@@ -28,6 +30,7 @@ FOLD_KEYS = {
     "group": (("group", "twins"), ()),
     "stratified_group": (("group", "twins"), ()),
     "forward": (("time",), ("group", "twins")),
+    "forecast": (("time",), ()),
     "holdout": ((), ("group", "twins", "time")),
     "column": (("column",), ("group", "twins", "time")),
 }
@@ -44,7 +47,13 @@ def checked_settings(paths: Paths) -> Settings:
 
 def check_settings(paths: Paths, settings: Settings) -> None:
     paths.use_own_code()
-    find_metric(settings.metric)
+    metric = find_metric(settings.metric)
+    if settings.data.weight and len(parameters(metric.function)) < 3:
+        raise UserError(
+            f"metric: with data.weight, {metric.name} needs the weights as a third argument."
+        )
+    if settings.data.weights and not settings.data.weight:
+        raise UserError("data: `weights:` needs `weight:`, the column that has those values.")
     _check_files(paths, settings.data.files, "data")
     check_folds(settings.folds)
     check_names(settings.features, "features")
@@ -94,10 +103,25 @@ def check_folds(folds: FoldSettings) -> None:
     for key, needs in (("gap", "time"), ("pattern", "group"), ("days", "group")):
         if getattr(folds, key) and needs not in given:
             raise UserError(f"folds: `{key}:` needs `{needs}:`.")
+    _check_windows(folds)
     if folds.pattern and folds.days:
         raise UserError("folds: give either `pattern:` or `days:`.")
     if folds.repeats > 1 and (folds.time or folds.column):
         raise UserError("folds: only random folds can be repeated.")
+
+
+def _check_windows(folds: FoldSettings) -> None:
+    has_windows = folds.kind == "forecast" or folds.horizon or folds.frequency
+    if has_windows and folds.kind not in ("forecast", "forward"):
+        raise UserError(f"folds: {folds.kind} folds would ignore `horizon:` and `frequency:`.")
+    if has_windows and not (folds.horizon and folds.frequency):
+        raise UserError("folds: windows need both `horizon:` and `frequency:`.")
+    if (folds.series or folds.seasons) and folds.kind != "forecast":
+        raise UserError(f"folds: {folds.kind} folds would ignore `series:` and `seasons:`.")
+    if folds.n < 2 and not has_windows:
+        raise UserError("folds.n: 1 is not between 2 and 100. For one split, use `kind: holdout`.")
+    if folds.frequency:
+        Frequency.written_as(folds.frequency)
 
 
 def _check_needs(paths: Paths, settings: Settings, used: Sequence[Component], where: str) -> None:
@@ -116,6 +140,8 @@ def _check_needs(paths: Paths, settings: Settings, used: Sequence[Component], wh
         if not file.exists():
             raise UserError(f"{where}: {name} is missing.")
     for each in used:
+        if each.needs_forecast and settings.folds.kind != "forecast":
+            raise UserError(f"{where}: {type(each).__name__} needs folds of `kind: forecast`.")
         for name in missing_libraries(each):
             how = f" It comes with oofstack's extra `{each.extra}`." if each.extra else ""
             raise UserError(f"{where}: it needs the library {name!r}, which is not installed.{how}")

@@ -51,7 +51,9 @@ class Specs:
         return self._spec(self.shared, ["pipeline.stages.folds"])
 
     def features(self, name: str) -> Spec:
-        folds = FoldSettings(column=self.settings.folds.column)
+        folds = self.settings.folds
+        is_forecast = folds.kind == "forecast"
+        folds = replace(folds, n=2, seed=0) if is_forecast else FoldSettings(column=folds.column)
         settings = replace(self.shared, folds=folds, features=self._feature_sets([name]))
         return self._spec(
             settings, ["pipeline.stages.features"], self.components.of_feature_set(name)
@@ -83,7 +85,10 @@ class Specs:
 
     def report(self) -> Spec:
         models = {name: Model(note=entry.note) for name, entry in self.settings.models.items()}
-        settings = replace(self.shared, models=models, report=self.settings.report)
+        features = dict.fromkeys(self.settings.features, FeatureSet())
+        settings = replace(
+            self.shared, features=features, models=models, report=self.settings.report
+        )
         files = filter(Path.is_file, (ENGINE / "report").iterdir())
         return Spec(settings, engine=self._hashes(files, ENGINE))
 
@@ -142,6 +147,7 @@ def _modules_named(settings: Settings) -> set[str]:
         *settings.stack.post,
     ]
     names = [settings.metric, *(e.learner or "" for e in entries), *(call.name for call in calls)]
+    names.append(settings.data.weight or "")
     return {name.rpartition(".")[0] for name in names if "." in name}
 
 

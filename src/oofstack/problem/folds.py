@@ -9,6 +9,7 @@ import numpy as np
 from oofstack.common.arrays import Array
 
 META_BLOCKS = 5
+MOST_WINDOWS = 60
 
 
 class Split(NamedTuple):
@@ -22,7 +23,7 @@ class Structure:
 
     groups: Array | None = None
     times: Array | None = None
-    """A time's rank among train's distinct times. NaN where it is not known."""
+    """A time's period, or else its rank among train's distinct times. NaN where it is not known."""
     gap: int = 0
 
     def take(self, rows: Array) -> "Structure":
@@ -59,6 +60,13 @@ class Structure:
         of_row = np.empty(len(y), int)
         of_row[shuffled[np.argsort(y[shuffled], kind="stable")]] = np.arange(len(y)) % count
         return Blocks(of_row, self)
+
+    def windows(self, horizon: int) -> "Blocks":
+        """The latest rows in windows of a horizon, and the older ones in a few blocks."""
+        assert self.times is not None
+        back = np.nan_to_num(np.nanmax(self.times) - self.times, nan=-1) // horizon
+        older = (back - MOST_WINDOWS) * META_BLOCKS // max(back.max() + 1 - MOST_WINDOWS, 1)
+        return Blocks(np.where(back < MOST_WINDOWS, back, MOST_WINDOWS + older).astype(int), self)
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,9 @@ from oofstack.common.arrays import Array
 from oofstack.common.errors import UserError, require_choice
 from oofstack.common.keys import Keys
 from oofstack.problem.folds import Structure
+from oofstack.problem.periods import Frequency, time_values
 from oofstack.settings.fields import as_list
 from oofstack.settings.sections import FoldSettings
-
-PART = 10_000
-"""Above any month, week, day or hour."""
 
 
 def group_values(
@@ -29,38 +27,6 @@ def group_values(
     if not types.is_datetime64_any_dtype(column):
         raise UserError(f"folds.days: column {column.name!r} holds no dates.")
     return (column - pd.Timestamp(0).as_unit("us")).dt.days // days
-
-
-def time_values(frame: pd.DataFrame, names: Sequence[str]) -> pd.Series:
-    """Values that sort as the times do: from one column, or from a year and its parts."""
-    if len(names) > 1:
-        if not all(types.is_numeric_dtype(frame[name]) for name in names):
-            raise UserError("folds.time: several columns must all be numbers, the year first.")
-        return _in_order(frame[list(names)])
-    column = frame[names[0]]
-    if not types.is_string_dtype(column):
-        return column
-    if column.isna().all():
-        return pd.Series(np.nan, column.index)
-    if not names_periods(column):
-        raise UserError(
-            f"folds.time: column {names[0]!r} holds text, and not of one form such as 2019Q3 or "
-            "era12. Give dates or numbers."
-        )
-    codes, periods = pd.factorize(column)
-    parts = pd.Series(periods, dtype=str).str.findall(r"\d+").tolist()
-    return _in_order(pd.DataFrame(parts).astype(float)).reindex(codes).set_axis(column.index)
-
-
-def names_periods(column: pd.Series) -> bool:
-    """Text that differs only in one number, or in numbers of which the first is a year."""
-    values = column.dropna().drop_duplicates()
-    is_ordered = values.str.fullmatch(r"\D*(?:\d+\D*|(?:19|20)\d\d(?:\D+\d{1,4}){1,2}\D*)")
-    return bool(is_ordered.all() and values.str.replace(r"\d+", "", regex=True).nunique() == 1)
-
-
-def _in_order(parts: pd.DataFrame) -> pd.Series:
-    return pd.Series(parts.to_numpy(float) @ PART ** np.arange(parts.shape[1])[::-1], parts.index)
 
 
 def twin_columns(train: pd.DataFrame, features: Sequence[str]) -> list[str]:
@@ -120,8 +86,9 @@ def _linked(groups: Array, twins: Array) -> Array:
 def _times(settings: FoldSettings, train: pd.DataFrame, rows: pd.DataFrame) -> Array:
     """A time between two of train's ranks with the later one."""
     names = as_list(settings.time)
-    for name in names:
-        require_choice(name, list(train), "column", "folds.time")
+    if settings.frequency is not None:
+        frequency = Frequency.written_as(settings.frequency)
+        return frequency.periods(rows, names) - np.nanmin(frequency.periods(train, names))
     moments = np.unique(time_values(train, names).dropna())
     times = time_values(rows, names)
     return np.where(times.isna(), np.nan, np.searchsorted(moments, times.to_numpy()))

@@ -30,6 +30,8 @@ class Metric:
     loss: Loss = "squared"
     relative: bool = False
     """Errors count in proportion to the target, so models train on its logarithm."""
+    skips_zeros: bool = False
+    """Rows whose target is 0 do not count, so they get no weight."""
     balanced: bool = False
     """Every class counts equally, however rare."""
     top: int = 1
@@ -80,6 +82,7 @@ METRICS = {
         Metric("mae", scores.mae, False, "values", VALUES, "absolute"),
         Metric("medae", scores.median_absolute_error, False, "values", VALUES, "absolute"),
         Metric("mape", scores.mape, False, "values", VALUES, "absolute", relative=True),
+        Metric("rmspe", scores.rmspe, False, "values", VALUES, relative=True, skips_zeros=True),
         Metric("smape", scores.smape, False, "values", VALUES, "absolute", relative=True),
     )
 }
@@ -108,6 +111,7 @@ SPELLINGS = {
     "mae": "meanabsoluteerror",
     "medae": "medianabsoluteerror medianae",
     "mape": "meanabsolutepercentageerror",
+    "rmspe": "rootmeansquarepercentageerror rootmeansquaredpercentageerror",
     "smape": "symmetricmeanabsolutepercentageerror",
 }
 

@@ -20,6 +20,11 @@ class Problem:
     tasks: Sequence[Task]
     ys: Sequence[Array]
     folds: Folds
+    weights: Array | None = None
+    """How much each training row counts in the metric. Their mean is 1."""
+
+    def weights_of(self, rows: Array) -> Array | None:
+        return None if self.weights is None else self.weights[rows]
 
     @property
     def metric(self) -> Metric:
@@ -29,7 +34,9 @@ class Problem:
     def meta(self) -> "Problem":
         """The same problem as meta-models see it: the covered rows, with folds of their own."""
         ys = [y[self.folds.covered] for y in self.ys]
-        return Problem(self.tasks, ys, self.folds.for_meta(ys[0]))
+        return Problem(
+            self.tasks, ys, self.folds.for_meta(ys[0]), self.weights_of(self.folds.covered)
+        )
 
     @cached_property
     def scoring(self) -> Folds:
@@ -67,22 +74,34 @@ class Problem:
     def pooled(self, decisions: Sequence[Array], rows: Array) -> float:
         """The score at these positions among the scored rows, all taken together."""
         parts = zip(self.tasks, self.ys, decisions, strict=True)
-        return float(np.mean([task.measure(y[self.scored[rows]], d[rows]) for task, y, d in parts]))
+        in_train = self.scored[rows]
+        weights = self.weights_of(in_train)
+        return float(np.mean([task.measure(y[in_train], d[rows], weights) for task, y, d in parts]))
 
     def score(self, oof: Array) -> float:
         return self.measure(self.decide(oof), np.ones(len(self.scored), bool))
 
     def score_on(self, oof: Array, rows: Array) -> float:
         parts = zip(self.tasks, self.ys, by_target(self.tasks, oof[rows]), strict=True)
-        return float(np.mean([task.score(y[rows], part) for task, y, part in parts]))
+        return float(
+            np.mean([task.score(y[rows], part, self.weights_of(rows)) for task, y, part in parts])
+        )
 
     def fold_scores(self, oof: Array) -> list[float]:
         return [self.score_on(oof, split.predict) for split in self.folds.splits]
 
+    def losses(self, target: int, rows: Array, predictions: Array) -> Array:
+        """A smooth stand-in for one target's score on each of these rows. Lower is better."""
+        losses = self.tasks[target].row_losses(self.ys[target][rows], predictions)
+        return losses if self.weights is None else losses * self.weights[rows]
+
+    def row_losses(self, oof: Array) -> Array:
+        """For the scored rows, over all targets."""
+        parts = enumerate(by_target(self.tasks, oof[self.scored]))
+        return np.mean([self.losses(target, self.scored, part) for target, part in parts], axis=0)
+
     def loss(self, oof: Array) -> float:
-        """A smooth stand-in for the score. Lower is better."""
-        parts = zip(self.tasks, self.ys, by_target(self.tasks, oof[self.scored]), strict=True)
-        return float(np.mean([task.row_losses(y[self.scored], p).mean() for task, y, p in parts]))
+        return float(self.row_losses(oof).mean())
 
     def estimate(self, decisions: Sequence[Array]) -> Estimate:
         structure = self.folds.structure.take(self.scored)

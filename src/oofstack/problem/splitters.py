@@ -78,6 +78,8 @@ def _own_folds(column: pd.Series, structure: Structure) -> list[Split]:
 
 
 def _forward(settings: FoldSettings, times: Array) -> list[Split]:
+    if settings.horizon is not None:
+        return _windows(settings, settings.horizon, times)
     moments = np.arange(np.nanmax(times) + 1)
     if settings.kind == "holdout":
         cut = len(moments) - max(1, round(len(moments) * settings.fraction))
@@ -85,6 +87,19 @@ def _forward(settings: FoldSettings, times: Array) -> list[Split]:
     else:
         windows = _splitter("TimeSeriesSplit")(settings.n, gap=settings.gap).split(moments)
     return [Split(*(np.flatnonzero(np.isin(times, part)) for part in pair)) for pair in windows]
+
+
+def _windows(settings: FoldSettings, horizon: int, times: Array) -> list[Split]:
+    """The last few of test's shape, but for any with no rows or with nothing before it."""
+    starts = np.nanmax(times) + 1 - horizon * np.arange(settings.n, 0, -1)
+    splits = (
+        Split(
+            np.flatnonzero(times < start - settings.gap),
+            np.flatnonzero((times >= start) & (times < start + horizon)),
+        )
+        for start in starts
+    )
+    return [split for split in splits if len(split.fit) > 1 and len(split.predict)]
 
 
 def _holdout(

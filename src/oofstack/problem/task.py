@@ -134,11 +134,14 @@ class Task:
             return np.argsort(-all_classes(predictions), axis=1, kind="stable")[:, : metric.top]
         return predictions[:, 0] if target.kind == "binary" else predictions
 
-    def measure(self, y: Array, decisions: Array) -> float:
-        return float(self.metric.function(self.target.codes(y), decisions))
+    def measure(self, y: Array, decisions: Array, weights: Array | None = None) -> float:
+        weighted = () if weights is None else (weights,)
+        if weights is not None and not weights.any():
+            return float("nan")
+        return float(self.metric.function(self.target.codes(y), decisions, *weighted))
 
-    def score(self, y: Array, predictions: Array) -> float:
-        return self.measure(y, self.decide(predictions))
+    def score(self, y: Array, predictions: Array, weights: Array | None = None) -> float:
+        return self.measure(y, self.decide(predictions), weights)
 
     def row_losses(self, y: Array, predictions: Array) -> Array:
         """A smooth stand-in for the metric, row by row. Lower is better."""

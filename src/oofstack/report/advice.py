@@ -9,7 +9,7 @@ from oofstack.report.audit import Predictor, Shift
 
 
 def warnings(
-    summary: Mapping[str, Any], shift: Shift, predictors: Sequence[Predictor]
+    summary: Mapping[str, Any], shift: Shift, predictors: Sequence[Predictor], in_time: bool
 ) -> Iterator[str]:
     for each in [each for each in predictors if each.flagged][:5]:
         yield (
@@ -20,9 +20,14 @@ def warnings(
         behind = [name for name, share in shift.columns.items() if share > 0.1] or list(
             shift.columns
         )
+        cure = (
+            "The folds already go forward in time, so they allow for drift."
+            if in_time
+            else "Make the folds mimic that split, or drop the column."
+        )
         yield (
             f"Train and test differ (adversarial AUC {shift.auc:.2f}), most of all in "
-            f"{listing(behind[:3])}. Make the folds mimic that split, or drop the column."
+            f"{listing(behind[:3])}. {cure}"
         )
     for name, reason in summary["left_out"].items():
         yield f"{name!r} is left out: {reason}"

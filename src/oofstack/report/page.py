@@ -15,7 +15,8 @@ from oofstack.kaggle.log import Entry
 from oofstack.problem.noise import Estimate
 from oofstack.problem.pair import Manifest, Pair, mean_shares
 from oofstack.problem.problem import Problem
-from oofstack.report import advice, audit, charts, history, members, predictions
+from oofstack.report import advice, audit, charts, history, members, predictions, side_tables
+from oofstack.report.forecast import ForecastReport
 
 MOST_TARGETS = 8
 
@@ -38,13 +39,20 @@ class ReportInputs:
     studies: Sequence[Mapping[str, Any]]
     submissions: Sequence[Entry]
     worst_rows: int
+    time: Sequence[str]
+    forecast: ForecastReport | None
+    matches: Sequence[Mapping[str, Any]]
+    """Of every feature set's side tables."""
 
 
 def render(inputs: ReportInputs) -> str:
     summary = inputs.summary
     train = inputs.train
     test = inputs.test
-    shift = audit.find_shift(train, test)
+    # Under folds in time, the time itself is meant to differ.
+    shift = audit.find_shift(
+        *(frame.drop(columns=inputs.time, errors="ignore") for frame in (train, test))
+    )
     predictors = audit.find_predictors(train, inputs.problem)
     importance = mean_shares([manifest.importance for manifest in inputs.manifests.values()])
     return _template().render(
@@ -52,11 +60,13 @@ def render(inputs: ReportInputs) -> str:
         summary=summary,
         estimate=Estimate(**summary["estimate"]),
         gain=Estimate(**summary["gain"]),
-        warnings=list(advice.warnings(summary, shift, predictors)),
+        warnings=list(advice.warnings(summary, shift, predictors, bool(inputs.time))),
         suggestions=list(advice.suggestions(summary, inputs.studies)),
         shift=shift,
         predictors=predictors[:10],
         duplicates=audit.duplicates(train, test, inputs.problem.ys[0]),
+        tables=side_tables.table_rows(inputs.matches, importance),
+        forecast=inputs.forecast and inputs.forecast.section(),
         gaps=audit.gaps(train, test),
         importance=charts.bars("Feature importance", importance, "mean share of the trees' gain"),
         targets=_targets(inputs, [name for name in importance if name in train] or list(train)),
@@ -103,7 +113,7 @@ def _targets(inputs: ReportInputs, columns: list[str]) -> list[dict[str, Any]]:
     return [
         {
             "name": task.target.name,
-            "score": task.measure(y, decided),
+            "score": task.measure(y, decided, problem.weights_of(scored)),
             "charts": predictions.prediction_charts(task, y, pair.oof[scored], pair.test, decided),
             "worst": predictions.worst_rows(task, y, pair.oof[scored], rows, inputs.worst_rows),
         }

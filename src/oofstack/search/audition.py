@@ -81,7 +81,12 @@ class Audition(Watcher):
         entry = settings.models[name]
         if entry.seeds == 1 and ready.has_room_for(jobs):
             learner = jobs[0].recipe.new_learner()
-            needs = [learner.stops_early, jobs[0].stops_on_held_out, learner.models]
+            needs = [
+                learner.stops_early,
+                jobs[0].stops_on_held_out,
+                learner.models,
+                learner.reads_series,
+            ]
             prepared = ready.get(repr([entry.features, entry.fit, entry.device, needs]), prepare)
             jobs = [replace(job, prepared=prepared) for job in jobs]
         with open_workers(paths, settings.run, jobs, self.units, self._patience) as workers:
@@ -104,7 +109,7 @@ class Audition(Watcher):
         rows = job.split(unit).predict
         self.trained[unit] = trained
         self.savings.append(self.team.savings(unit.job, rows, trained.held_out))
-        self.losses.append(float(job.task.row_losses(job.rows.y[rows], trained.held_out).mean()))
+        self.losses.append(float(self.team.problem.losses(unit.job, rows, trained.held_out).mean()))
         self.report(len(self.losses), self.loss)
         self.projected = self.turns * float(np.mean([t.seconds for t in self.trained.values()]))
         share = len(self.trained) / self.units

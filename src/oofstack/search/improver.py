@@ -140,7 +140,8 @@ class Improver:
     def _assembly(self, name: str, entry: Model) -> Assembly:
         settings = replace(self.settings, models=self.settings.models | {name: entry})
         assembly = Assembly(self.store, settings)
-        assembly.features.fitted |= self.proposer.fitted
+        for each in assembly.components.feature_sets_read(name):
+            self.proposer.ready(assembly.features, each)
         return assembly
 
     def _judge(self, name: str, entry: Model, oof: Array) -> tuple[Team, str]:

@@ -54,12 +54,13 @@ class Roster:
     ) -> None:
         """Feature sets come from `proposed` with their first model, and go with their last."""
         settings = read_settings(self.paths)
-        for name in added.keys() & settings.models:
-            raise UserError(f"a model named {name!r} was added to params.yaml meanwhile.")
+        if taken := added.keys() & settings.models:
+            raise UserError(f"a model named {min(taken)!r} was added to params.yaml meanwhile.")
         models = {n: entry for n, entry in settings.models.items() if n not in dropped} | added
         own = [name for name in [*self.own(settings), *added] if name in models]
         changes: dict[tuple[str, str], Any] = {("models", name): None for name in dropped}
-        for last in own[-1:]:  # It answers for every try that no other entry does.
+        if own:  # The last answers for every try that no other entry does.
+            last = own[-1]
             tries = len(self.journal.tries) + len(added) - sum(models[n].tries for n in own[:-1])
             entry = replace(models[last], tries=max(tries, models[last].tries, 2))
             changes["models", last] = plain(entry)

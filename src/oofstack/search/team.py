@@ -1,17 +1,16 @@
 """The stack in memory, as `improve` adds to it and drops from it."""
 
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from oofstack.common.arrays import Array
-from oofstack.ensemble.contribution import blend_weights, cross_validated_blend
+from oofstack.ensemble.contribution import Blender, blend_weights, cross_validated_blend
 from oofstack.problem.problem import Problem
 from oofstack.problem.task import by_target
-from oofstack.training.learner import Learner
 
 LEAST_GAIN = 1e-4
 """A smaller share of the loss is not worth a line in params.yaml."""
@@ -23,7 +22,7 @@ TASTE = 0.07
 @dataclass
 class Team:
     problem: Problem
-    blender: Callable[[], Learner]
+    blender: Blender
     oofs: Mapping[str, Array]
 
     def __post_init__(self) -> None:
@@ -43,11 +42,7 @@ class Team:
 
     @cached_property
     def losses(self) -> Array:
-        problem = self.problem
-        rows = problem.scored
-        parts = by_target(problem.tasks, self.blended[rows])
-        targets = zip(problem.tasks, problem.ys, parts, strict=True)
-        return np.mean([task.row_losses(y[rows], part) for task, y, part in targets], axis=0)
+        return self.problem.row_losses(self.blended)
 
     def joined_by(self, name: str, oof: Array) -> "Team":
         return Team(self.problem, self.blender, {**self.oofs, name: oof})
@@ -76,10 +71,9 @@ class Team:
 
     def savings(self, target: int, rows: Array, held_out: Array) -> Array:
         """For one fold's rows, the loss that a taste of these predictions would save."""
-        task = self.problem.tasks[target]
-        y = self.problem.ys[target][rows]
         base = by_target(self.problem.tasks, self.blended[rows])[target]
-        return task.row_losses(y, base) - task.row_losses(y, base + TASTE * (held_out - base))
+        tasted = base + TASTE * (held_out - base)
+        return self.problem.losses(target, rows, base) - self.problem.losses(target, rows, tasted)
 
 
 def standard_errors(savings: Array) -> float:

@@ -75,12 +75,10 @@ class Judge:
 
     def early_loss(self, target: int, rows: Array, held_out: Array) -> float:
         """One fold's verdict, on a loss that is steadier than most metrics."""
-        task = self.problem.tasks[target]
-        y = self.problem.ys[target][rows]
         if self.base is not None:
             base = by_target(self.problem.tasks, self.base[rows])[target]
             held_out = 0.7 * base + 0.3 * held_out
-        return float(task.row_losses(y, held_out).mean())
+        return float(self.problem.losses(target, rows, held_out).mean())
 
 
 @dataclass

@@ -12,7 +12,7 @@ Kind = Literal["binary", "multiclass", "ordinal", "regression"]
 Shape = Literal["per_target", "per_class"]
 ColumnType = Literal["number", "date", "text"]
 FoldKind = Literal[
-    "stratified", "plain", "group", "stratified_group", "forward", "holdout", "column"
+    "stratified", "plain", "group", "stratified_group", "forward", "forecast", "holdout", "column"
 ]
 
 
@@ -26,6 +26,9 @@ class DataSettings(Section):
     sample: Text | None = None
     labels: Text | None = None
     id: Text | None = None
+    id_form: Text | None = None
+    weight: Text | None = None
+    weights: Entries[Annotated[float, Between(0, 10**9)]] = field(default_factory=dict)
     task: Kind | None = None
     shape: Shape | None = None
     classes: Many[Text] = field(default_factory=list)
@@ -36,7 +39,7 @@ class DataSettings(Section):
 
     @property
     def files(self) -> list[str]:
-        return [name for name in (self.train, self.test, self.sample, self.labels) if name]
+        return list(dict.fromkeys(filter(None, [self.train, self.test, self.sample, self.labels])))
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ class FoldSettings(Section):
     """How the training rows are split, once for every model."""
 
     kind: FoldKind = "stratified"
-    n: Annotated[int, Between(2, 100)] = 5
+    n: Annotated[int, Between(1, 100)] = 5
     seed: Annotated[int, Between(0, 2**30)] = 42
     repeats: Annotated[int, Between(1, 100)] = 1
     fraction: Annotated[float, Between(0.01, 0.99)] = 0.3
@@ -55,6 +58,10 @@ class FoldSettings(Section):
     twins: bool = False
     time: Text | Many[Text] | None = None
     column: Text | None = None
+    series: Many[Text] = field(default_factory=list)
+    frequency: Text | None = None
+    horizon: Annotated[int, Between(1, 10**9)] | None = None
+    seasons: Many[Annotated[int, Between(2, 10**5)]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,11 @@
 import copy
 import inspect
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, Self
+
+from oofstack.data.reading import read_table
+from oofstack.data.schema import Schema, typed_alone
 
 
 class Component:
@@ -21,6 +25,8 @@ class Component:
     """The extra of oofstack that installs those libraries, if one does."""
     devices: Sequence[str] = ("cpu",)
     """Where it can run: `cpu`, `cuda`."""
+    needs_forecast: bool = False
+    """The folds must be of `kind: forecast`."""
 
     provided: Mapping[str, Any] = {}
     """What the engine loaded for the declared needs, by name."""
@@ -32,6 +38,11 @@ class Component:
             if isinstance(value := inspect.getattr_static(self, name), dict | list | set):
                 vars(self).setdefault(name, copy.deepcopy(value))
         return self
+
+    @staticmethod
+    def read(path: Path, like: Schema) -> Any:
+        """How each of its tables is loaded. `like` is how train was typed."""
+        return typed_alone(read_table(path), like)
 
     def table(self, file: str) -> Any:
         """A copy of a declared table."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 from oofstack.common.arrays import Array
 from oofstack.problem.folds import Structure
@@ -34,6 +35,8 @@ class TrainingSide:
     """A model to start from: its cross-fitted predictions for `rows`, and the model."""
     sources: Mapping[str, tuple[Array, Bag]] = field(default_factory=dict)
     """The same, by name, for models whose predictions become columns."""
+    relative: Literal["centred", "scaled"] | None = None
+    """How a forecast's target is taken relative to its series' level."""
 
 
 class FitStep(Component):

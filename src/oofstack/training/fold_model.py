@@ -11,6 +11,7 @@ from oofstack.common.arrays import Array, to_margins, to_probabilities
 from oofstack.common.errors import UserError
 from oofstack.problem.task import Scale, Task
 from oofstack.training.alignment import aligned
+from oofstack.training.history import Level
 from oofstack.training.learner import Constant, Learner, Part
 from oofstack.training.rows import Frames, length, take
 from oofstack.training.step import FrameChange, apply_chain
@@ -38,6 +39,7 @@ class FoldModel:
     start: Bag | None = None
     sources: Mapping[str, Bag] = field(default_factory=dict)
     learner: Learner = field(default_factory=Constant)
+    level: Level | None = None
 
     def set_to(self, rounds: int | None, threads: int) -> "FoldModel":
         self.learner.rounds = rounds
@@ -62,8 +64,12 @@ class FoldModel:
         """Rows as the learner takes them, with an empty `y`."""
         sources = {name: bag.predict(frames) for name, bag in self.sources.items()}
         x = apply_chain(self.steps, self.with_sources(frames, sources))
-        offset = self.offset(self.start.predict(frames)) if self.start else None
-        return Part(x, np.empty(0), offset=offset)
+        return self.placed(x, frames, self.start.predict(frames) if self.start else None)
+
+    def placed(self, x: pd.DataFrame, frames: Frames, start: Array | None) -> Part:
+        """With where its predictions start from, and their unit."""
+        level, unit = self.level(frames[self.features]) if self.level else (None, None)
+        return Part(x, np.empty(0), None, level if start is None else self.offset(start), unit)
 
     def predict(self, frames: Frames) -> Array:
         """In chunks, so that memory does not grow with the test set."""
@@ -84,7 +90,9 @@ class FoldModel:
             raise UserError(f"it predicted {predictions.shape[1]} columns, not {target.width}.")
         offset = 0 if part.offset is None else part.offset
         if not target.has_probabilities:
-            predictions = self.scale.inverse(predictions + offset)
+            predictions = self.scale.inverse(
+                predictions * (1 if part.unit is None else part.unit) + offset
+            )
         elif part.offset is not None:
             predictions = to_probabilities(to_margins(predictions) + offset)
         if faulty := (~np.isfinite(predictions)).any(axis=1).sum():

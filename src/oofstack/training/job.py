@@ -1,5 +1,6 @@
 """One model for one target, cut into units of work that any worker can do."""
 
+import copy
 import pickle
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -16,7 +17,7 @@ from oofstack.problem.folds import Folds, Split
 from oofstack.problem.task import Task
 from oofstack.training.fit_step import TrainingSide, Unseen
 from oofstack.training.fold_model import FoldModel
-from oofstack.training.learner import Constant
+from oofstack.training.learner import Constant, Fold, Learner
 from oofstack.training.preparation import Prepared, prepare
 from oofstack.training.recipe import Recipe
 from oofstack.training.rows import Frames, Rows, take
@@ -76,7 +77,7 @@ class Job:
         learner = self.recipe.new_learner()
         if unit.fold is not None and self.stops_on_held_out:
             stop = held_out
-        elif unit.fold is not None and learner.stops_early:
+        elif unit.fold is not None and learner.stops_early and not self.recipe.timeline:
             blocks = self.rows.structure.take(fit).blocks(self.rows.y[fit], STOPPING_BLOCKS, seed)
             for inner in blocks.splits()[-1:]:
                 stop = self.rows.take(fit[inner.predict])
@@ -117,11 +118,14 @@ def train_unit(
         model, fold, held_out = job.prepared.get(unit) or job.prepare(unit, threads)
         own = job.recipe.new_learner().named(job.recipe.params)
         learner = replace(job.recipe, params=own | dict(params)).new_learner()
+        fold = replace(fold, threads=threads, repeat=unit.seed)
+        if learner.stops_early and fold.timeline:
+            rounds = _rehearsed_rounds(learner, fold, fold.timeline.horizon)
         if learner.stops_early and fold.stop is None and rounds is None:
             rounds = min(ROUNDS_WITHOUT_STOPPING, learner.params.get("rounds", np.inf))
         if np.ptp(fold.fit.y) == 0 or not fold.fit.x.shape[1]:
             learner = Constant()
-        learner.fit(replace(fold, threads=threads, rounds=rounds, repeat=unit.seed))
+        learner.fit(replace(fold, rounds=rounds))
         model = replace(model, learner=learner)
         stored = pickle.dumps(model)
         model.set_to(best_round([learner.curve]), threads)
@@ -134,6 +138,22 @@ def train_unit(
             learner.weights(),
             time.perf_counter() - started,
         )
+
+
+def _rehearsed_rounds(learner: Learner, fold: Fold, horizon: int) -> int | None:
+    """A forecast must train up to its origin. So a copy finds the rounds, on the latest window."""
+    if learner.params.get("patience") == 0:
+        return int(learner.params["rounds"])
+    times = fold.structure.times
+    assert times is not None
+    is_late = times > max(np.nanmax(times) - horizon, np.nanquantile(times, 0.7, method="lower"))
+    fit, stop = (fold.fit.take(np.flatnonzero(rows)) for rows in (~is_late, is_late))
+    if not len(stop.y) or not np.ptp(fit.y):
+        return None
+    rehearsal = copy.deepcopy(learner)
+    structure = fold.structure.take(np.flatnonzero(~is_late))
+    rehearsal.fit(replace(fold, fit=fit, stop=stop, structure=structure))
+    return best_round([rehearsal.curve])
 
 
 def predict_unit(

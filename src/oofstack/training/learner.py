@@ -12,6 +12,7 @@ from oofstack.common.errors import require_choice
 from oofstack.problem.folds import Structure
 from oofstack.problem.metrics import Loss
 from oofstack.problem.task import Target
+from oofstack.problem.timeline import Timeline
 from oofstack.settings.sections import Kind
 from oofstack.training.component import Component
 
@@ -28,12 +29,15 @@ class Part:
     """(rows,), or None where all rows count alike."""
     offset: Array | None = None
     """Margins to start from, (rows, width). The loop adds them to the learner's predictions."""
+    unit: Array | None = None
+    """(rows, 1): what the loop multiplies the learner's predictions by, before that."""
 
     def take(self, rows: Array) -> "Part":
         """The rows at these positions."""
         weight = None if self.weight is None else self.weight[rows]
         offset = None if self.offset is None else self.offset[rows]
-        return Part(self.x.iloc[rows], self.y[rows], weight, offset)
+        unit = None if self.unit is None else self.unit[rows]
+        return Part(self.x.iloc[rows], self.y[rows], weight, offset, unit)
 
 
 @dataclass(frozen=True)
@@ -65,6 +69,8 @@ class Fold:
 
     A parameter that numbers columns means these. If there are none, it means those of `x`.
     """
+    timeline: Timeline | None = None
+    """For a forecast: its time, series, horizon and seasons."""
 
     def seed_from(self, given: int | None) -> int:
         """A user's seed is the first of the entry's `seeds`. Without one, the fold's own."""
@@ -99,6 +105,8 @@ class Learner(Component):
     """For `improve`: how much a mean over values of `random_state` helps, where 1 is a lot."""
     repeats_on_gpu: ClassVar[bool] = False
     """It runs on `cuda`, with the same result each time. `improve` then uses a GPU for it."""
+    reads_series: ClassVar[bool] = False
+    """It reads `fold.timeline`'s columns, so it gets them as stored, with no in-fold step."""
     blends: ClassVar[bool] = False
     """It only weighs other models' predictions, so it cannot be a base model."""
     complexity: ClassVar[int] = 9

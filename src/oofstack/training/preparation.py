@@ -7,10 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from oofstack.common.arrays import sample_rows
+from oofstack.common.arrays import Array, sample_rows
 from oofstack.common.errors import UserError
+from oofstack.problem.folds import Split
 from oofstack.training.fit_step import TrainingSide
 from oofstack.training.fold_model import CHUNK_ROWS, FoldModel
+from oofstack.training.history import History, Level
 from oofstack.training.learner import Fold, Part
 from oofstack.training.recipe import Recipe
 from oofstack.training.rows import Frames, Rows, length, take
@@ -31,11 +33,15 @@ class Prepared(NamedTuple):
 
 def prepare(recipe: Recipe, side: TrainingSide, held_out: Frames, stop: Rows | None) -> Prepared:
     """Run the `fit:` steps, then fit the in-fold feature steps on what they leave."""
+    past = side.rows
+    if past.weight is not None and not past.weight.all():
+        side = replace(side, rows=past.take(np.flatnonzero(past.weight)))
+        past = side.rows if side.task.metric.skips_zeros else past  # A closed day is no history.
     for step in recipe.fit_steps:
         side = step.change(side)
     if not len(side.rows.y):
         raise UserError("its `fit:` steps left no rows to train on.")
-    model, fit = _fit_steps(recipe, side)
+    model, fit = _fit_steps(recipe, side, _history(recipe, side, past))
     fold = Fold(
         side.task.target,
         _labelled(model, fit, side.rows),
@@ -45,6 +51,7 @@ def prepare(recipe: Recipe, side: TrainingSide, held_out: Frames, stop: Rows | N
         device=recipe.device,
         inputs=recipe.inputs,
         data_columns=recipe.data_columns,
+        timeline=recipe.timeline,
     )
     predicted = model.unlabelled(held_out) if length(held_out) else None
     if predicted:
@@ -56,7 +63,25 @@ def prepare(recipe: Recipe, side: TrainingSide, held_out: Frames, stop: Rows | N
     return Prepared(model, fold, predicted)
 
 
-def _fit_steps(recipe: Recipe, side: TrainingSide) -> tuple[FoldModel, Part]:
+def _history(recipe: Recipe, side: TrainingSide, past: Rows) -> History | None:
+    if recipe.timeline is None:
+        return None
+    y = past.y if side.task.target.has_probabilities else side.scale.forward(past.y)
+    return History(recipe.timeline, past.frames[recipe.features], y, side.seed)
+
+
+def _inner_splits(recipe: Recipe, side: TrainingSide, y: Array) -> list[Split]:
+    """In a forecast they are shaped like test, so that a lag is no better filled in training."""
+    structure = side.rows.structure
+    if recipe.timeline is None:
+        return structure.blocks(y, CROSS_FITS, side.seed).splits()
+    are_needed = any(isinstance(s, StepRunner) and s.is_cross_fitted for s in recipe.fold_steps)
+    return structure.windows(recipe.timeline.horizon).splits() if are_needed else []
+
+
+def _fit_steps(
+    recipe: Recipe, side: TrainingSide, history: History | None
+) -> tuple[FoldModel, Part]:
     model = FoldModel(
         side.task,
         recipe.features,
@@ -64,13 +89,17 @@ def _fit_steps(recipe: Recipe, side: TrainingSide) -> tuple[FoldModel, Part]:
         side.scale,
         start=side.start[1] if side.start else None,
         sources={name: bag for name, (_, bag) in side.sources.items()},
+        level=Level(history.panel, side.seed, side.relative == "centred")
+        if history and side.relative
+        else None,
     )
     y = side.task.to_model_scale(side.rows.y)
-    splits = side.rows.structure.blocks(y, CROSS_FITS, side.seed).splits()
-    labels = Labels(side.task.target, y, splits, side.seed, side.threads)
+    splits = _inner_splits(recipe, side, y)
+    labels = Labels(side.task.target, y, splits, side.seed, side.threads, history=history)
     x = model.with_sources(side.rows.frames, {name: oof for name, (oof, _) in side.sources.items()})
-    x = fit_chain(model.steps, x, Context(recipe.hidden, len(x), recipe.id, labels, recipe.device))
-    return model, Part(x, y, offset=model.offset(side.start[0]) if side.start else None)
+    context = Context(recipe.hidden, len(x), recipe.id, labels, recipe.device, recipe.timeline)
+    x = fit_chain(model.steps, x, context)
+    return model, model.placed(x, side.rows.frames, side.start[0] if side.start else None)
 
 
 def _labelled(model: FoldModel, part: Part, rows: Rows) -> Part:
@@ -82,7 +111,11 @@ def _labelled(model: FoldModel, part: Part, rows: Rows) -> Part:
     if not np.isfinite(y).all():
         value = rows.y[~np.isfinite(y)][0]
         raise UserError(f"the target's transform is undefined for the value {value:g}.")
-    return Part(part.x, y, rows.weight)
+    if part.unit is None or (part.unit == 1).all():
+        return Part(part.x, y, rows.weight)
+    # A large series must still count for what its errors cost.
+    weight = rows.weights * part.unit[:, 0] ** (1 if model.task.metric.loss == "absolute" else 2)
+    return Part(part.x, y / part.unit[:, 0], weight / weight.mean())
 
 
 def _compare_with_test(recipe: Recipe, model: FoldModel, x: pd.DataFrame, test: Frames) -> None:

@@ -23,7 +23,9 @@ class Progress(Watcher):
         job = self.jobs[unit.job]
         parts = [self.label(unit)]
         if trained.held_out is not None:
-            score = job.task.score(job.rows.y[job.split(unit).predict], trained.held_out)
+            rows = job.split(unit).predict
+            weights = None if job.rows.weight is None else job.rows.weight[rows]
+            score = job.task.score(job.rows.y[rows], trained.held_out, weights)
             # The round that counts is chosen by the other folds, once they have all ended.
             early = " at its own best round" * job.stops_on_held_out
             parts.append(f"{job.task.metric.name} {figure(score)}{early}")

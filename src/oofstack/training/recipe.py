@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from oofstack.problem.timeline import Timeline
 from oofstack.training.fit_step import FitStep
 from oofstack.training.learner import Learner
 from oofstack.training.step import FrameChange
@@ -33,6 +34,7 @@ class Recipe:
     """The tables that its learner declares."""
     suspects: Sequence[str] | None = None
     """The columns that users' steps made before the folds. None turns their comparison off."""
+    timeline: Timeline | None = None
 
     @property
     def uses_gpu(self) -> bool:

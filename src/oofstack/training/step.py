@@ -9,7 +9,9 @@ import pandas as pd
 from oofstack.common.arrays import Array
 from oofstack.problem.folds import Split
 from oofstack.problem.task import Target
+from oofstack.problem.timeline import Timeline
 from oofstack.training.component import Component
+from oofstack.training.history import History
 
 Sees = Literal["nothing", "labels", "past"]
 Columns: TypeAlias = Mapping[str, Any] | pd.DataFrame
@@ -28,6 +30,8 @@ class Labels:
     threads: int = 1
     shared: dict[str, Any] = field(default_factory=dict)
     """Work that one step leaves for the next ones in the same fold."""
+    history: History | None = None
+    """For a forecast."""
 
 
 @dataclass(frozen=True)
@@ -41,13 +45,29 @@ class Context:
     id: str | None = None
     """The id column's name."""
     labels: Labels | None = None
-    """Only for a step that sets `screens`."""
+    """Only for a step that sets `screens` or `by_origin`."""
     device: str = "cpu"
     """The model's device if the step declares it, and otherwise the first that it declares."""
+    timeline: Timeline | None = None
+    """For a forecast."""
+
+    def require_timeline(self) -> Timeline:
+        assert self.timeline is not None, "only a step that sets `needs_forecast` is sure of one"
+        return self.timeline
 
     def require_labels(self) -> Labels:
         assert self.labels is not None, "only a step that sets `screens` is given labels here"
         return self.labels
+
+
+@dataclass(frozen=True)
+class Match:
+    """What share of the rows found something in a side table."""
+
+    table: str
+    key: Sequence[str]
+    train: float
+    test: float | None
 
 
 class Step(Component):
@@ -65,6 +85,8 @@ class Step(Component):
     """
     screens: bool = False
     """`fit` may use `context.labels` to choose columns, never for a row's value."""
+    by_origin: bool = False
+    """It sees the past only through `context.labels.history`, so it needs no cross-fitting."""
     has_prior: bool = False
     """`transform` works before `learn`, for the earliest rows, which would otherwise get blanks."""
     replaces: bool = False
@@ -73,6 +95,10 @@ class Step(Component):
     """Inside a fold, text may come as pandas categories, which is quicker."""
     beside_training_rows: bool = False
     """`transform` looks across rows, so later rows are given to it below the training rows."""
+    costly: bool = False
+    """It sees nothing, and is fitted once even where it is listed after a step that is not."""
+    match: Match | None = None
+    """For the report, from a step that was fitted on a side table."""
 
     def fit(self, frame: pd.DataFrame, context: Context) -> None:
         """Settle all that needs no labels. Called once.
@@ -100,6 +126,10 @@ class Step(Component):
         A Series is aligned by its index. The names are fixed by the rows that it is fitted on.
         """
         raise NotImplementedError
+
+    def deeper(self) -> dict[str, Any]:
+        """For `improve`: changes to its options that make a few times as many columns."""
+        return {}
 
     @property
     def runs_in_folds(self) -> bool:

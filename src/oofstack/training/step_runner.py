@@ -33,8 +33,9 @@ class StepRunner(FrameChange):
         with blaming(self.label):
             given = self._as_given(frame)
             context = replace(context, device=self.device(context.device))
-            step.fit(given, context if step.screens else replace(context, labels=None))
-            if step.sees == "nothing":
+            gets_labels = step.screens or step.by_origin
+            step.fit(given, context if gets_labels else replace(context, labels=None))
+            if not self.is_cross_fitted:
                 made, dropped = transformed(step, step.encode(given.copy(deep=False)), given)
             else:
                 otherwise = partial(self._unmade, frame=given)
@@ -51,6 +52,10 @@ class StepRunner(FrameChange):
         if step.beside_training_rows and labels is not None:
             self.training_rows = frame  # Outside a fold, the workspace has them already.
         return self._joined(frame, made, len(given))
+
+    @property
+    def is_cross_fitted(self) -> bool:
+        return self.step.sees != "nothing" and not self.step.by_origin
 
     def device(self, models: str) -> str:
         return models if models in self.step.devices else self.step.devices[0]

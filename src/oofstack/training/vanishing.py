@@ -4,12 +4,21 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from oofstack.common.arrays import Array
 from oofstack.common.errors import UserError
 
 LEAST_ROWS = 20
 MOST_DIFFERENCE = 0.4
 FILLERS = (0, -1, -99, -999, -9999)
 """What people write in place of a blank."""
+
+
+def is_rarer_in_test(train: Array, test: Array, least_difference: float = 0) -> bool:
+    """Whether a mask holds less than half as often in test, and not by chance."""
+    share = train.mean()
+    missed = share * len(test) - test.sum()
+    is_sure = missed > 2.5 and missed**2 > 16 * len(test) * share * (1 - share)
+    return bool(is_sure and missed > len(test) * max(0.6 * share, least_difference))
 
 
 def require_filled_in_test(

@@ -19,7 +19,7 @@ from oofstack.training.job import Job
 from oofstack.training.recipe import Recipe
 from oofstack.training.rows import AS_READ, Rows
 from oofstack.workspace.components import Components, declared
-from oofstack.workspace.feature_sets import FeatureSets, provide_tables
+from oofstack.workspace.feature_sets import FeatureSets, provide
 from oofstack.workspace.store import Store
 
 
@@ -40,16 +40,24 @@ class Assembly:
             frames[AS_READ] = self.store.frame("train"), self.store.frame("test")
         train, test = ({each: pair[side] for each, pair in frames.items()} for side in (0, 1))
         return [
-            Job(recipe, task, Rows(train, y, problem.folds.structure), problem.folds, test)
+            Job(
+                recipe,
+                task,
+                Rows(train, y, problem.folds.structure, problem.weights),
+                problem.folds,
+                test,
+            )
             for task, y in zip(problem.tasks, problem.ys, strict=True)
         ]
 
     def recipe(self, name: str, entry: ModelEntry, features: str | None) -> Recipe:
         """All that a meta-model has, and the part of a base model's that needs no other model."""
-        runners = self.components.steps(features)[1] if features else []
-        steps = [each.step for each in runners]
         learner = self.components.learner(entry, name)
-        provide_tables([*steps, learner], self.store.paths.raw, self.store.schema)
+        has_steps = features is not None and not learner.reads_series
+        runners = self.components.steps(str(features))[1] if has_steps else []
+        steps = [each.step for each in runners]
+        paths = self.store.paths
+        provide([*steps, learner], paths.root, paths.raw.joinpath, self.store.schema)
         # A model's predictions are for the step that asked for them, unless the learner did too.
         unasked = set(declared(steps, "models")) - set(declared([learner], "models"))
         hidden = (
@@ -60,7 +68,7 @@ class Assembly:
             find_learner(str(entry.learner), name),
             features or "",
             entry.params,
-            [*runners, ForLearner()] if features else (),
+            [*runners, ForLearner()] if has_steps else (),
             [AsColumns(model) for model in declared([*steps, learner], "models")],
             hidden=self.settings.hidden.union(hidden),
             id=self.settings.data.id,
@@ -89,6 +97,7 @@ class Assembly:
         return replace(
             recipe,
             fit_steps=fit_steps,
+            timeline=self.store.timeline(self.settings),
             data_columns=[name for name in columns if name not in self.settings.hidden],
             refit=self.settings.folds.time is not None if entry.refit is None else entry.refit,
             suspects=None if entry.trust else self.features[entry.feature_set].suspects,

@@ -39,7 +39,8 @@ class Components:
             for call in expand(self.settings.features[owner].steps, f"features.{owner}")
         ]
         once = list(takewhile(lambda runner: not runner.step.runs_in_folds, runners))
-        return once, runners[len(once) :]
+        once += [runner for runner in runners[len(once) :] if runner.step.costly]
+        return once, [runner for runner in runners if runner not in once]
 
     def learner(self, entry: ModelEntry, where: str) -> Learner:
         kind = find_learner(str(entry.learner), f"{where}.learner")

@@ -2,15 +2,15 @@
 
 import pickle
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
 
 from oofstack.common.files import read_json, write_bytes, write_json
 from oofstack.common.pickles import loads, read_pickle, write_pickle
-from oofstack.data.reading import read_table
-from oofstack.data.schema import Schema, typed_alone
+from oofstack.data.schema import Schema
 from oofstack.features.compact import Compact
 from oofstack.settings.sections import Settings
 from oofstack.training.component import Component
@@ -29,22 +29,30 @@ class FittedSet:
     suspects: Sequence[str]
 
 
-def provide_tables(components: Iterable[Component], raw: Path, schema: Schema) -> None:
-    components = list(components)
-    tables = {
-        file: typed_alone(read_table(raw / file), schema) for file in declared(components, "tables")
-    }
-    for component in components:
-        component.provided = {file: tables[file] for file in declared([component], "tables")}
+Locate = Callable[[str], Path]
+"""Where a table is, by its name in params.yaml."""
+
+
+def provide(components: Iterable[Component], root: Path, locate: Locate, schema: Schema) -> None:
+    """Load their tables, and say where their files are."""
+    load = cache(lambda read, file: read(locate(file), schema))
+    for each in components:
+        tables = {file: load(each.read, file) for file in declared([each], "tables")}
+        each.provided = tables | {file: root / file for file in declared([each], "files")}
 
 
 def apply_stored(
-    chain: bytes, rows: pd.DataFrame, train: Callable[[], pd.DataFrame], raw: Path, schema: Schema
+    chain: bytes,
+    rows: pd.DataFrame,
+    train: Callable[[], pd.DataFrame],
+    root: Path,
+    locate: Locate,
+    schema: Schema,
 ) -> pd.DataFrame:
     """New rows through a fitted set. `train` gives the training rows, if a step needs them."""
     links: list[FrameChange] = loads(chain)
     runners = [link for link in links if isinstance(link, StepRunner)]
-    provide_tables((runner.step for runner in runners), raw, schema)
+    provide((runner.step for runner in runners), root, locate, schema)
     if not any(each.step.beside_training_rows and each.training_rows is None for each in runners):
         return apply_chain(links, rows)
     both = apply_chain(links, pd.concat([train(), rows], ignore_index=True))
@@ -65,7 +73,10 @@ class FeatureSets:
         """
         train, test = self.store.rows
         frame = pd.concat([train, test], ignore_index=True)
-        context = Context(self.settings.hidden, len(train), self.settings.data.id)
+        timeline = self.store.timeline(self.settings)
+        context = Context(
+            self.settings.hidden, len(train), self.settings.data.id, timeline=timeline
+        )
         runners, _ = Components(self.settings).steps(name)
         done: list[StepRunner] = []
         if parent is not None:
@@ -74,7 +85,8 @@ class FeatureSets:
                 order
             ]
         left = runners[len(done) :]
-        provide_tables((runner.step for runner in left), self.store.paths.raw, self.store.schema)
+        paths = self.store.paths
+        provide((runner.step for runner in left), paths.root, paths.raw.joinpath, self.store.schema)
         frame = fit_chain(left, frame, context)
         runners = [*done, *left]
         for runner in runners:
@@ -87,12 +99,18 @@ class FeatureSets:
             names = {column for runner in runners for column in runner.names.values()}
             made = frame[[column for column in frame if column in names]]
             write_pickle(folder / "unfinished.pkl", (runners, list(frame), made))
-            self._write(self.fitted[name], folder)
+            self._write(self.fitted[name], runners, folder)
 
-    def _write(self, fitted: FittedSet, folder: Path) -> None:
+    def _write(self, fitted: FittedSet, runners: Sequence[StepRunner], folder: Path) -> None:
         write_frame(folder / "table.arrow", fitted.frame)
         write_bytes(folder / "chain.pkl", fitted.chain)
-        write_json(folder / "set.json", {"data": self.store.digest, "suspects": fitted.suspects})
+        matches = [
+            asdict(runner.step.match) | {"columns": list(runner.names.values())}
+            for runner in runners
+            if runner.step.match
+        ]
+        record = {"data": self.store.digest, "suspects": fitted.suspects, "tables": matches}
+        write_json(folder / "set.json", record)
 
     def __getitem__(self, name: str) -> FittedSet:
         if name not in self.fitted:
@@ -115,7 +133,12 @@ class FeatureSets:
         store = self.store
         rows = rows[store.record["features"]]
         return apply_stored(
-            self[name].chain, rows, lambda: store.rows[0], store.paths.raw, store.schema
+            self[name].chain,
+            rows,
+            lambda: store.rows[0],
+            store.paths.root,
+            store.paths.raw.joinpath,
+            store.schema,
         )
 
     def is_stored(self, name: str, spec: str) -> bool:

@@ -2,20 +2,24 @@
 
 from collections.abc import Mapping
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from oofstack.common.arrays import Array
-from oofstack.common.errors import blaming, listing
+from oofstack.common.errors import UserError, blaming, listing
 from oofstack.common.files import digest
 from oofstack.data import labels
+from oofstack.data.archives import is_table
+from oofstack.data.composed_ids import completed
 from oofstack.data.dataset import read_train_and_test
 from oofstack.data.new_rows import read_new_rows
 from oofstack.data.notes import to_stderr
 from oofstack.data.reading import Table, read_table
 from oofstack.data.schema import Schema
 from oofstack.ensemble.fitted import FittedModel
+from oofstack.relations.declared import stem
 from oofstack.training.rows import AS_READ
 from oofstack.workers import machine
 from oofstack.workspace.feature_sets import apply_stored
@@ -28,12 +32,17 @@ from oofstack.workspace.submissions import submitted_from
 Reading = Mapping[str, Any]
 
 
-def predict(store: Store, table: Table, model: str | None = None) -> pd.DataFrame:
-    """New rows in the submission's shape, in their own order."""
+def predict(
+    store: Store, table: Table, model: str | None = None, tables: Path | None = None
+) -> pd.DataFrame:
+    """New rows in the submission's shape, in their own order. `tables` has newer side tables."""
     submitted = submitted_from(store, model)
-    new = NewRows(store, table)
+    new = NewRows(store, table, tables)
     rows, keys = new.read(new.current)
     predictions = new.predictions_of(submitted.model)
+    if tables is not None and not new.replaced:
+        raise UserError(f"{tables} has none of the side tables that {submitted.model!r} reads.")
+    to_stderr(f"{name} is read from {path}" for name, path in new.replaced.items())
     if new.newer:
         changed = f"a model is out of date with {listing(sorted(new.newer))}"
         to_stderr([f"{changed}, which its steps read as it is now"])
@@ -45,11 +54,13 @@ def predict(store: Store, table: Table, model: str | None = None) -> pd.DataFram
 class NewRows:
     """Models share a reading or a feature set's columns wherever they stored the same one."""
 
-    def __init__(self, store: Store, table: Table) -> None:
+    def __init__(self, store: Store, table: Table, tables: Path | None) -> None:
         self.store = store
-        self.table = table
         self.settings = Spec.read(store.paths.stack / "spec.yaml").settings
+        self.table = completed(table, self.settings.data.id, self.settings.data.id_form)
         self.current = reading_of(store)
+        self.tables = tables
+        self.replaced: dict[str, Path] = {}
         self.newer: set[str] = set()
         self.typed: dict[str, tuple[pd.DataFrame, pd.DataFrame]] = {}
         self.features: dict[str, pd.DataFrame] = {}
@@ -89,11 +100,25 @@ class NewRows:
         if (key := digest(chain + repr([reading["digest"], code]).encode())) not in self.features:
             schema = Schema.from_record(reading["schema"])
             rows = self.read(reading)[0]
-            raw = self.store.paths.raw
             self.features[key] = apply_stored(
-                chain, rows, lambda: self._training_rows(reading), raw, schema
+                chain,
+                rows,
+                lambda: self._training_rows(reading),
+                self.store.paths.root,
+                self._locate,
+                schema,
             )
         return self.features[key]
+
+    def _locate(self, name: str) -> Path:
+        """A newer table may have another suffix."""
+        if self.tables is None:
+            return self.store.paths.raw / name
+        files = sorted(self.tables.rglob("*"), key=(self.tables / name).__ne__)
+        alike = (file for file in files if is_table(file.name) and stem(file.name) == stem(name))
+        if newer := next(alike, None):
+            self.replaced[name] = newer
+        return newer or self.store.paths.raw / name
 
     def _training_rows(self, reading: Reading) -> pd.DataFrame:
         if reading["digest"] == self.store.digest:

@@ -20,6 +20,8 @@ from oofstack.problem.metrics import find_metric
 from oofstack.problem.pair import Manifest, Pair, read_manifest
 from oofstack.problem.problem import Problem
 from oofstack.problem.task import Target, Task
+from oofstack.problem.timeline import Timeline
+from oofstack.settings.sections import Settings
 from oofstack.workspace import migration
 from oofstack.workspace.paths import Paths
 
@@ -52,8 +54,11 @@ class Store:
             "train_ids": dataset.train_ids.to_frame(),
             "test_ids": dataset.test_ids.to_frame(),
         }
+        if dataset.weights is not None:
+            frames["weights"] = pd.DataFrame({"weight": dataset.weights})
         record = {
             "format": FORMAT,
+            "is_weighted": dataset.weights is not None,
             "metric": metric,
             "targets": [asdict(task.target) for task in dataset.tasks],
             "features": list(dataset.test),
@@ -102,6 +107,15 @@ class Store:
         metric = find_metric(self.record["metric"])
         return [Task(Target(**target), metric) for target in self.record["targets"]]
 
+    def timeline(self, settings: Settings) -> Timeline | None:
+        return Timeline.of(settings.folds, all(task.in_logs for task in self.tasks))
+
+    @cached_property
+    def weights(self) -> Array | None:
+        return (
+            self.frame("weights").iloc[:, 0].to_numpy() if self.record.get("is_weighted") else None
+        )
+
     @cached_property
     def ys(self) -> list[Array]:
         return [column.to_numpy() for _, column in self.frame("labels").items()]
@@ -146,7 +160,8 @@ class Store:
             for _, role in frame.items()
         ]
         structure = Structure(**parts, gap=record.get("gap", 0))
-        return Problem(self.tasks, self.ys, Folds(splits, len(frame), structure, record["seed"]))
+        folds = Folds(splits, len(frame), structure, record["seed"])
+        return Problem(self.tasks, self.ys, folds, self.weights)
 
     def fold_table(self) -> pd.DataFrame:
         """The fold that predicts each training row, or -1. Each further repeat has a column."""

@@ -5,8 +5,10 @@ import os
 from oofstack.common.files import read_json, write_bytes
 from oofstack.common.pickles import read_pickle
 from oofstack.kaggle.log import SubmissionLog
+from oofstack.report.forecast import ForecastReport
 from oofstack.report.leaderboard import leaderboard
 from oofstack.report.page import ReportInputs, render
+from oofstack.settings.fields import as_list
 from oofstack.workspace import scratch
 from oofstack.workspace.paths import Paths
 from oofstack.workspace.spec import Spec
@@ -22,6 +24,13 @@ def run(paths: Paths) -> None:
         row["name"]: store.read_pair(store.folder_of(row["name"])) for row in summary["models"]
     }
     hidden = list(settings.hidden)
+    forecast = None
+    if (timeline := store.timeline(settings)) and all(
+        t.target.kind == "regression" for t in store.tasks
+    ):
+        forecast = ForecastReport(
+            timeline, store.problem, *store.rows, found[summary["submitted"]][0]
+        )
     inputs = ReportInputs(
         title=paths.root.name,
         summary=summary,
@@ -38,6 +47,13 @@ def run(paths: Paths) -> None:
         studies=[read_json(path) for path in sorted(paths.studies.glob("*.json"))],
         submissions=SubmissionLog(paths.submissions).entries(),
         worst_rows=settings.report.worst_rows,
+        time=as_list(settings.folds.time),
+        forecast=forecast,
+        matches=[
+            match
+            for name in settings.features
+            for match in read_json(paths.built(paths.features / name / "set.json"))["tables"]
+        ],
     )
     write_bytes(paths.reports / "index.html", render(inputs).encode())
     if "OOFSTACK_RUN" not in os.environ:  # `oofstack run` shows it last, below DVC's own lines.

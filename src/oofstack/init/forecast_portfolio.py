@@ -1,0 +1,116 @@
+"""The feature sets and models that a forecast starts with."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from oofstack.common.keys import Keys
+from oofstack.features.columns import glimpse, is_number, is_text
+from oofstack.features.in_advance import country_code
+from oofstack.init.portfolio import Entries, Portfolio, entry
+from oofstack.init.side_tables import Explained
+from oofstack.problem.timeline import Timeline
+
+MOST_ROWS = 250_000
+MOST_GROUPS = 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class ForecastPortfolio(Portfolio):
+    timeline: Timeline
+    country: str | None = None
+
+    def features(self, hidden: frozenset[str], folds: Mapping[str, Any]) -> Entries:
+        side = self.side
+        steps: list[Any] = [*side.joins, "in_advance", "dates", *self._holidays()]
+        if codes := [name for name in self.timeline.series if is_number(side.rows[name])]:
+            steps.append({"categories": {"columns": codes}})
+        history = {"history": {"groups": groups}} if (groups := self._groups(hidden)) else "history"
+        sets: Entries = {
+            "base": {"steps": [*steps, *side.aggregates]},
+            "past": {"from": ["base"], "steps": [history]},
+        }
+        return sets | (
+            {"lead": {"steps": ["lead", {"keep": {"columns": ["lead"]}}]}}
+            if self._varies_by_lead
+            else {}
+        )
+
+    def _holidays(self) -> list[Explained]:
+        if self.country:
+            return [Explained({"holidays": {"country": self.country}}, "as given")]
+        if self.timeline.frequency.unit not in ("minute", "hour", "day", "week"):
+            return []
+        for name, column in self.side.rows.items():
+            values = glimpse(column).unique() if is_text(column) else []
+            # Two letters may as well be a state or a brand.
+            is_plain = "countr" in name.lower() or all(len(str(each)) > 3 for each in values)
+            if (
+                0 < len(values) < 300
+                and is_plain
+                and np.mean([bool(country_code(str(v))) for v in values]) > 0.7
+            ):
+                return [Explained({"holidays": {"column": name}}, "its values are countries")]
+        return []
+
+    def _groups(self, hidden: frozenset[str]) -> list[str]:
+        """The series' own keys, and categories that never change within a series."""
+        series = list(self.timeline.series)
+        rows = self.side.rows.tail(100_000)
+        texts = [name for name in rows if is_text(rows[name]) and name not in {*series, *hidden}]
+        keys = Keys(rows)
+        count = len(pd.unique(keys(series)))
+        fixed = [
+            name
+            for name in texts
+            if len(pd.unique(keys([*series, name]))) == count
+            and 1 < rows[name].nunique() < count / 3
+        ]
+        return [*(series if series[1:] else []), *fixed][:MOST_GROUPS]
+
+    @property
+    def _varies_by_lead(self) -> bool:
+        return self.timeline.horizon > 3 and self.effort != "quick"
+
+    @cached_property
+    def models(self) -> Entries:
+        models = {"lightgbm": self._trees("lightgbm")}
+        if self.effort != "quick":
+            models["network"] = self._relative(
+                entry("network", "past", layers=[96, 48], pieces=0, rounds=12, patience=0)
+            )
+        if self.effort == "thorough":
+            models["xgboost"] = self._trees("xgboost")
+        return models | {
+            name: {"learner": name} for name in ("smoothing", "shares", "seasonal_naive")
+        }
+
+    def _trees(self, learner: str) -> dict[str, Any]:
+        rows = min(self.rows, MOST_ROWS)
+        params: dict[str, Any] = {
+            "learning_rate": 0.06,
+            "rounds": 300,
+            "patience": 0,
+            "colsample_bytree": 0.4,
+        }
+        if learner == "lightgbm":
+            params |= {
+                "num_leaves": int(np.clip((rows / 100) ** 0.6 + 3, 6, 63)),
+                "min_child_samples": int(np.clip(rows / 1000, 10, 100)),
+                "max_bin": 63,
+            }
+        return self._relative(entry(learner, "past", **params))
+
+    def _relative(self, model: dict[str, Any]) -> dict[str, Any]:
+        sample = [{"recent": {"rows": MOST_ROWS}}] * (self.rows > MOST_ROWS)
+        return model | {"fit": [*sample, "relative"]}
+
+    def metas(self, in_time_order: bool) -> Entries:
+        by_lead = (
+            {"by_lead": {"learner": "by_lead", "features": "lead"}} if self._varies_by_lead else {}
+        )
+        return {"greedy": {"learner": "greedy"}} | by_lead

@@ -1,0 +1,319 @@
+"""How side tables relate to train and test. Each relation is tried before it is written down."""
+
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import redirect_stderr
+from dataclasses import replace
+from io import StringIO
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import polars as pl
+
+from oofstack.common.arrays import sample_rows
+from oofstack.common.errors import UserError, listing
+from oofstack.data.dataset import Dataset
+from oofstack.features.side_tables import Aggregate, Join, OnlyInTrainError
+from oofstack.init.copied_labels import copies_of_labels
+from oofstack.init.shared_keys import REASONS, KeyFinder, KeyPair
+from oofstack.init.side_tables import Explained, SideTables
+from oofstack.init.table_times import cutoff_options, date_columns, time_of, windows_for
+from oofstack.relations.declared import key_columns, stem
+from oofstack.relations.keys import Matcher
+from oofstack.relations.lookups import Joined
+from oofstack.relations.reading import compact, read_side_table, stacked
+from oofstack.relations.times import Moments, moments
+from oofstack.settings.fields import as_list
+from oofstack.settings.sections import Settings
+from oofstack.training.step import Context
+
+Options = dict[str, Any]
+MOST_KEYS = 3
+MOST_KEY_COLUMNS = 4
+TRIAL_ROWS = 10_000
+NEARLY_ALL = 0.98
+
+
+class Relations:
+    def __init__(self, found: SideTables, dataset: Dataset, settings: Settings) -> None:
+        self.found = found
+        self.dataset = dataset
+        self.settings = settings
+        self.train_rows = len(dataset.train)
+        self.main = Joined.of("train", compact(found.rows))
+        self.frames: dict[str, pl.DataFrame] = {}
+        self.files: dict[str, list[str]] = {}
+        self.tables: dict[str, Joined] = {}
+        self.used: set[str] = set()
+        self.objections: dict[str, str] = {}
+        self.leaks: set[str] = set()
+        """Tables that have rows for train alone. Only their past may be used."""
+
+    def relate(self, folder: Path, files: Sequence[str]) -> None:
+        self._read(folder, files)
+        self.tables = dict(sorted(self.tables.items(), key=lambda item: -item[1].length))
+        self.keys = KeyFinder({name: table.sources for name, table in self.tables.items()})
+        while [name for name in self.tables if name not in self.used and self._look_up(name)]:
+            continue
+        for name in [name for name in self.tables if name not in self.used]:
+            self._aggregate(name)
+        for name in self.tables.keys() - self.used:
+            why = self.objections.get(
+                name, "none of its columns holds a key of train or of a table in use"
+            )
+            self.found.unused |= dict.fromkeys(self.files[name], why)
+
+    def _read(self, folder: Path, files: Sequence[str]) -> None:
+        """Two files that differ only in `train` and `test` are one table."""
+        parts = defaultdict(list)
+        for file in sorted(files, key=lambda name: "test" in name.lower()):
+            try:
+                frame = self.frames[file] = read_side_table(
+                    folder / file, self.dataset.schema, lambda notes: None
+                )
+                parts[re.sub("(?i)train|test", "", stem(file)), *sorted(frame.columns)].append(file)
+            except UserError as error:
+                self.found.unused[file] = str(error).rstrip(".")
+        for alike in parts.values():
+            name = stem(alike[0])
+            self.files[name] = alike
+            self.tables[name] = Joined.of(alike[0], stacked(alike, [self.frames[f] for f in alike]))
+
+    @property
+    def row_time(self) -> list[str]:
+        return as_list(self.settings.folds.time) or date_columns(self.main)[-1:]
+
+    @property
+    def own_times(self) -> Moments | None:
+        return moments(self.found.rows, self.row_time) if self.row_time else None
+
+    def _look_up(self, name: str) -> bool:
+        table = self.tables[name]
+        keys = [k for k in self._unique_keys(self.main, name) if not self._is_event(table, k)]
+        for key in keys if name not in self.leaks else ():
+            options = self._options(name, key)
+            if keys[1:]:
+                options["name"] = " ".join(pair.ours for pair in key).replace(".", " ")
+            reason = f"one row for each key, found {REASONS[min(pair.evidence for pair in key)]}"
+            timed: Options = {}
+            own = self.own_times
+            if own and own.are_dates and (dates := date_columns(table, [p.theirs for p in key])):
+                timed = {"time": dates[0], "before": _one_or_many(self.row_time)}
+            if step := self._accept(Join, name, options, timed, reason, ""):
+                made = pd.DataFrame(step.columns_for(self.found.rows)[0])[step.kept]
+                self.found.rows = pd.concat([self.found.rows, made], axis=1)
+                everywhere = pl.int_range(len(made), eager=True)
+                self.main.sources |= {each.name: (each, everywhere) for each in compact(made)}
+        return name in self.used
+
+    def _unique_keys(self, ours: Joined, name: str) -> list[list[KeyPair]]:
+        """The shortest keys under which the table has one row, nearly always."""
+        table = self.tables[name]
+        pairs = self.keys.pairs(ours, table, name)[:12]
+        for size in range(1, MOST_KEY_COLUMNS + 1):
+            keys = [
+                list(key)
+                for key in combinations(pairs, size)
+                if len({p.theirs for p in key}) == size == len({p.ours for p in key})
+                and _is_unique(table, [pair.theirs for pair in key])
+            ]
+            if keys:  # Several only where they are roles, such as an origin and a destination.
+                best = max(keys, key=lambda key: min((p.evidence, p.share) for p in key))
+                same = (key for key in keys if [p.theirs for p in key] == [p.theirs for p in best])
+                own = [key for key in same if key is best or ours.sources[key[0].ours][1] is None]
+                return own[:MOST_KEYS]
+        return []
+
+    def _is_event(self, table: Joined, key: list[KeyPair]) -> bool:
+        """A table by time is known in advance only if it runs in step with our rows."""
+        timed = [pair for pair in key if pair.ours in self.row_time]
+        if not timed or len(timed) == len(key):
+            return False
+        others = {pair.ours: pair.theirs for pair in key if pair not in timed}
+        is_ours = self.main.codes(table, others, Matcher())[1] >= 0
+        times, own = (
+            table.moments([timed[0].theirs]).values,
+            self.main.moments([timed[0].ours]).values,
+        )
+        is_ours &= (times >= np.nanmin(own)) & (times <= np.nanmax(own))
+        matched = self.main.codes(table, _columns(key), Matcher())[1] >= 0
+        return bool(matched.sum() < 0.8 * is_ours.sum())
+
+    def _aggregate(self, name: str) -> None:
+        table, hops = self._with_lookups(name)
+        pairs = self.keys.pairs(self.main, table, name)
+        direct = [pair for pair in pairs if pair.theirs in self.tables[name].sources]
+        own = self.own_times
+        time, is_comparable = time_of(table, self.row_time, own, [p.theirs for p in direct])
+        for key in self._child_keys(direct or pairs, time, is_comparable):
+            options = self._options(name, key)
+            theirs = [pair.theirs for pair in key]
+            if kept := [hop for hop in hops if set(key_columns(hop["key"])) != set(theirs)]:
+                options["join"] = kept
+            reason = f"several rows for each key, found {REASONS[min(p.evidence for p in key)]}"
+            timed: Options = {}
+            why = ""
+            is_by_time = bool(time) and set(theirs) <= set(time)
+            if time and not is_by_time:
+                times = table.moments(time)
+                options["time"] = _one_or_many(time)
+                if not time[1:] and (
+                    windows := windows_for(times, table.key(theirs[0]).n_unique())
+                ):
+                    options["windows"] = windows
+                if own and is_comparable:
+                    cutoffs, why = cutoff_options(times, own, own.values[self.train_rows :])
+                    timed = {"before": _one_or_many(self.row_time), **cutoffs}
+                elif (
+                    self.settings.folds.time
+                    and date_columns(table)
+                    and not _is_unique(self.main, [p.ours for p in key])
+                ):
+                    self.objections[name] = (
+                        f"its dates cannot be compared with {listing(self.row_time)}"
+                    )
+                    continue
+            if self._accept(Aggregate, name, options, timed, reason, why):
+                self.used |= {stem(as_list(hop["table"])[0]) for hop in kept}
+
+    def _with_lookups(self, name: str) -> tuple[Joined, list[Options]]:
+        """A second round reaches a table that hangs on another child table."""
+        table = replace(self.tables[name], sources=dict(self.tables[name].sources))
+        hops: dict[str, Options] = {}
+        for _ in range(2):
+            others = [n for n in self.tables if n not in {name, *hops, *self.leaks}]
+            smaller = [n for n in others if self.tables[n].length <= table.length]
+            for other, key in [
+                (n, key) for n in smaller for key in self._unique_keys(table, n)[:1]
+            ]:
+                before = dict(table.sources)
+                if table.look_up(self.tables[other], _columns(key), other, Matcher()).mean() > 0.5:
+                    hops[other] = self._options(other, key)
+                else:
+                    table.sources = before
+            if self.keys.pairs(self.main, table, name):
+                break
+        return table, list(hops.values())
+
+    def _child_keys(
+        self, pairs: list[KeyPair], time: list[str], is_cut: bool
+    ) -> list[list[KeyPair]]:
+        """With a time, each kind of entity has a history. Without, the finest key says the most."""
+        entities = [
+            pair for pair in pairs if pair.theirs not in time and pair.ours not in self.row_time
+        ]
+        if not entities:
+            return [pairs] if pairs else []
+        values = {pair: self.keys.values(self.main, pair.ours) for pair in entities}
+        entities.sort(
+            key=lambda p: (self.main.sources[p.ours][1] is not None, -len(values[p].distinct))
+        )
+        finest = entities[0]
+        named = [
+            p for p in entities if p is finest or values[p].is_id or len(values[p].distinct) >= 20
+        ]
+        roles = [[pair] for pair in named if is_cut or pair.theirs == finest.theirs]
+        together = list({pair.theirs: pair for pair in reversed(named)}.values())[::-1][
+            :MOST_KEY_COLUMNS
+        ]
+        if together[1:] and not values[finest].is_unique:
+            return [together, *roles][: MOST_KEYS + 1] if is_cut else [together]
+        return roles[:MOST_KEYS]
+
+    def _options(self, name: str, key: list[KeyPair]) -> Options:
+        columns = _columns(key)
+        same = all(ours == theirs for ours, theirs in columns.items())
+        return {
+            "table": _one_or_many(self.files[name]),
+            "key": _one_or_many(list(columns)) if same else columns,
+        }
+
+    def _accept(
+        self,
+        kind: type[Join | Aggregate],
+        name: str,
+        options: Options,
+        timed: Options,
+        reason: str,
+        why: str,
+    ) -> Any:
+        """The fitted step, if it works. `timed` holds the options that keep it from the future."""
+        may_ignore_time = name not in self.leaks and not (timed and self.settings.folds.time)
+        attempts = (
+            [(options | timed, f"; only rows from before a row's own time{why}")] if timed else []
+        )
+        if may_ignore_time:
+            attempts.append(
+                (options, "; its rows follow a row's own time, in test too" * bool(timed))
+            )
+        for number, (each, more) in enumerate(attempts, 1):
+            try:
+                step, each, copies = self._tried(kind, each)
+            except UserError as error:
+                if name not in self.leaks:
+                    self.objections[name] = str(error).rstrip(".")
+                if isinstance(error, OnlyInTrainError):
+                    self.leaks.add(name)
+                    return None
+                continue
+            if not step.kept or (step.match.train < 0.02 and number < len(attempts)):
+                self.objections[name] = "it holds the labels" if copies else "it has nothing to add"
+                continue
+            shares = f"; {step.match.train:.0%} of train and {step.match.test:.0%} of test match"
+            more += f"; {listing(copies)} holds the labels" if copies else ""
+            steps = self.found.joins if kind is Join else self.found.aggregates
+            steps.append(Explained({kind.__name__.lower(): each}, reason + more + shares))
+            self.found.width += len(step.kept) * (kind is Aggregate)
+            self.used.add(name)
+            return step
+        return None
+
+    def _tried(
+        self, kind: type[Join | Aggregate], options: Options
+    ) -> tuple[Any, Options, list[str]]:
+        """The step on a sample, its options, and the columns left out as they are the labels."""
+        train = sample_rows(self.train_rows, TRIAL_ROWS)
+        test = self.train_rows + sample_rows(len(self.dataset.test), TRIAL_ROWS)
+        rows = self.found.rows.iloc[np.append(train, test)].reset_index(drop=True)
+        step = kind(**options)
+        step.provided = self.frames
+        with redirect_stderr(StringIO()):  # Its stage says the same of all the rows.
+            step.fit(rows, Context(self.settings.hidden, len(train)))
+        made = pd.DataFrame(step.transform(rows), rows.index).head(len(train))
+        if isinstance(step, Aggregate) and step.before:
+            return step, options, []  # Earlier labels are history.
+        targets = {task.target.name.lower() for task in self.dataset.tasks}
+        copies = copies_of_labels(made, [y[train] for y in self.dataset.ys])
+        sources = [source for column in copies for source in step.sources_of(column)]
+        if isinstance(step, Aggregate):
+            sources += [
+                s for column in made for s in step.sources_of(column) if s.lower() in targets
+            ]
+        if not (sources := list(dict.fromkeys(sources))):
+            return step, options, []
+        options = options | {"without": [*options.get("without", ()), *sources]}
+        return *self._tried(kind, options)[:2], sources
+
+
+def _is_unique(table: Joined, names: list[str]) -> bool:
+    """Rows that are there twice, whole, count once."""
+    key = pl.DataFrame({name: table.key(name) for name in names})
+    for part in (key.head(100_000), key):  # A child table shows itself long before its end.
+        if (distinct := part.n_unique()) < 0.3 * len(part):
+            return False
+    if distinct >= NEARLY_ALL * len(key):
+        return True
+    whole = pl.DataFrame({name: table.column(name) for name in table.sources})
+    return whole.width > key.width and distinct >= NEARLY_ALL * whole.n_unique()
+
+
+def _columns(key: list[KeyPair]) -> dict[str, str]:
+    return {pair.ours: pair.theirs for pair in key}
+
+
+def _one_or_many(names: list[str]) -> Any:
+    return names if names[1:] else names[0]

@@ -1,0 +1,1 @@
+"""Classical forecasts. Each fits all series at once."""

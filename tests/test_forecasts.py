@@ -1,0 +1,286 @@
+"""Forecasts: what `init` finds, and that no fold sees past its origin."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from support import Project, refusal, write_files
+
+from oofstack.problem.periods import Frequency
+from oofstack.problem.timeline import Timeline
+from oofstack.training.history import Panel
+from oofstack.training.job import Unit, train_unit
+from oofstack.workspace.assembly import Assembly
+from oofstack.workspace.params import read_settings
+from oofstack.workspace.paths import Paths
+from oofstack.workspace.store import Store
+
+LAG = """
+def last_week(fit, y, rows):
+    known = y.groupby([fit.shop, fit.day.dt.day_of_week]).last()
+    exact = y.groupby([fit.shop, fit.day]).last()
+    return {
+        "same weekday": known.reindex(zip(rows.shop, rows.day.dt.day_of_week)).to_numpy(),
+        "a week ago": exact.reindex(zip(rows.shop, rows.day - pd.Timedelta(days=7))).to_numpy(),
+    }
+"""
+
+
+def panel(periods=120, shops=6, step="D", seed=0, walk=False):
+    """Shops of different sizes that grow, with a season of seven. Or random walks."""
+    random = np.random.default_rng(seed)
+    at = np.arange(periods)[:, None]
+    y = (1 + np.arange(shops)) * (50 + at / 3) * (1 + 0.3 * np.sin(at * 2 * np.pi / 7))
+    y *= 1 + 0.02 * random.normal(size=y.shape)
+    y = 200 + random.normal(size=y.shape).cumsum(axis=0) if walk else y
+    days = pd.date_range("2022-01-03", periods=periods, freq=step).repeat(shops)
+    rows = {"day": days, "shop": np.tile(np.arange(shops), periods), "y": y.ravel().round(2)}
+    return pd.DataFrame(rows).rename_axis("id").reset_index()
+
+
+def start(tmp_path, whole, test_rows=84, metric="mae", *flags, **changes):
+    return Project.from_files(
+        write_files(tmp_path / "data", whole, test_rows, **changes), metric, *flags
+    )
+
+
+def quick(project):
+    """The defaults, with fewer rounds and folds."""
+    models = project.params["models"]
+    models["lightgbm"]["params"] |= {"rounds": 40, "learning_rate": 0.2}
+    models.pop("network")
+    return project.set(models=models).merge(folds={"n": min(project.params["folds"]["n"], 2)})
+
+
+def test_the_defaults_follow_trend_and_season_and_say_how_well(tmp_path):
+    whole = panel()
+    project = start(tmp_path, whole)
+    assert project.params["folds"] == {
+        "kind": "forecast",
+        "time": "day",
+        "series": ["shop"],
+        "frequency": "day",
+        "seasons": [7],
+        "horizon": 14,
+        "n": 4,
+    }
+    quick(project).run(report=True)
+    guess, truth = project.csv().y.astype(float), whole.y[-84:].to_numpy()
+    error = abs(guess - truth).mean()
+    assert error < 0.025 * truth.mean()
+    assert 0.6 < project.score / error < 1.5
+    assert all(
+        project.score_of(name) < 0.04 * truth.mean() for name in ("smoothing", "shares", "lightgbm")
+    )
+    project.call("predict", project.root / "data/raw/test.csv", "--out", tmp_path / "new.csv")
+    np.testing.assert_allclose(pd.read_csv(tmp_path / "new.csv").y, guess, 1e-6)
+    page = (project.root / "reports/index.html").read_text("utf-8")
+    assert all(
+        part in page
+        for part in ("Error by horizon", "Largest: shop 5", "Worst: shop", "Seasonal naive, 7")
+    )
+
+
+def as_parts(form):
+    return lambda rows: rows.assign(day=rows.day.dt.strftime(form))
+
+
+@pytest.mark.parametrize(
+    ("step", "spell", "expected"),
+    [
+        ("h", None, {"frequency": "hour", "seasons": [24]}),
+        ("15min", None, {"frequency": "15 minutes", "seasons": [96]}),
+        ("W-FRI", None, {"frequency": "week", "seasons": [52]}),
+        ("ME", None, {"frequency": "month", "seasons": [12]}),
+        ("QS", None, {"frequency": "quarter", "seasons": [4]}),
+        ("YS", None, {"frequency": "year", "seasons": []}),
+        ("D", as_parts("%Y%m%d"), {"frequency": "day", "seasons": [7]}),
+        ("MS", as_parts("%Y%m"), {"frequency": "month"}),
+        (
+            "QS",
+            lambda r: r.assign(day=r.day.dt.to_period("Q").astype(str)),
+            {"frequency": "quarter"},
+        ),
+        ("D", lambda r: r.assign(day=r.id // 6), {"frequency": "1", "seasons": [7]}),
+        (
+            "MS",
+            lambda r: r.assign(year=r.day.dt.year, month=r.day.dt.month).drop(columns="day"),
+            {"time": ["year", "month"], "frequency": "month"},
+        ),
+    ],
+)
+def test_time_in_any_form(tmp_path, step, spell, expected):
+    whole = panel(step=step)
+    project = start(tmp_path, spell(whole) if spell else whole, 30)
+    assert (expected | {"kind": "forecast", "horizon": 5}).items() <= project.params[
+        "folds"
+    ].items()
+    project.set(models={"naive": {"learner": "seasonal_naive", "params": {"season": 7}}}).run()
+    np.testing.assert_allclose(project.pair("naive")[1].y, whole.y[-72:-42])
+
+
+def test_a_gap_before_test_is_kept_before_every_fold(tmp_path):
+    project = start(
+        tmp_path, panel(), 84, test=lambda rows: rows[24:], sample=lambda rows: rows[24:]
+    )
+    assert (project.params["folds"]["gap"], project.params["folds"]["horizon"]) == (4, 10)
+    project.set(models={"naive": {"learner": "seasonal_naive"}}).run()
+    for fit, rows in Store(Paths(project.root)).problem.folds.splits:
+        assert (rows.min() - fit.max() - 1, len(rows)) == (4 * 6, 10 * 6)
+
+
+def test_transactions_get_windows_of_tests_length(tmp_path):
+    random = np.random.default_rng(0)
+    times = pd.Timestamp("2024-01-01 04:00") + pd.to_timedelta(
+        np.sort(random.random(3000)) * 99.5, "D"
+    )
+    whole = pd.DataFrame(
+        {
+            "id": range(3000),
+            "time": times,
+            "shop": random.integers(5, size=3000),
+            "y": random.random(3000),
+        }
+    )
+    folds = start(tmp_path, whole, int((times >= "2024-03-31").sum())).params["folds"]
+    assert (folds["kind"], folds["frequency"], folds["horizon"]) == ("forward", "day", 10)
+
+
+@pytest.fixture(scope="module")
+def jobs(tmp_path_factory):
+    whole = panel(90).sample(frac=0.9, random_state=0).sort_index()
+    project = quick(start(tmp_path_factory.mktemp("origin"), whole, sum(whole.id >= 480)))
+    project.write("src/competition/lags.py", "import pandas as pd\n" + LAG)
+    own = {"from": ["past"], "steps": ["competition.lags.last_week", "target_encode"]}
+    stopping = {
+        "learner": "lightgbm",
+        "features": "own",
+        "fit": ["relative"],
+        "params": {"rounds": 30},
+    }
+    project.merge(
+        folds={"gap": 2, "horizon": 14}, features={"own": own}, models={"own": stopping}
+    ).run()
+    paths = Paths(project.root)
+    assembly = Assembly(Store(paths), read_settings(paths))
+    return {name: assembly.jobs(name)[0] for name in project.params["models"]}
+
+
+def relabelled(job, since, seed):
+    later = job.rows.structure.times >= since
+    y = np.where(later, np.random.default_rng(seed).random(len(later)) * 1e4, job.rows.y)
+    return replace(job, rows=replace(job.rows, y=y))
+
+
+@settings(max_examples=2)
+@given(fold=st.integers(0, 1), seed=st.integers(0, 100))
+def test_labels_after_a_folds_origin_move_no_feature_and_no_prediction(jobs, fold, seed):
+    unit = Unit(0, fold, 0)
+    for name, job in jobs.items():
+        origin = job.rows.structure.times[job.split(unit).fit].max()
+        pair = job, relabelled(job, origin + 1, seed)
+        pd.testing.assert_frame_equal(*(each.prepare(unit, 1).held_out.x for each in pair))
+        before, after = (train_unit([each], unit, 1, None, {}).held_out for each in pair)
+        np.testing.assert_array_equal(before, after, name)
+        earlier = train_unit([relabelled(job, origin - 6, seed)], unit, 1, None, {}).held_out
+        assert not np.array_equal(before, earlier), f"{name} ignores its latest history"
+
+
+@pytest.mark.parametrize("since", [20, 45])
+def test_a_training_rows_features_rest_on_labels_before_its_gap(jobs, since):
+    job = jobs["own"]
+    before, after = (
+        each.prepare(Unit(0, 1, 0), 1).fold for each in (job, relabelled(job, since, 0))
+    )
+    rows = before.structure.times <= since + 2
+    # Which keys get a mean is screened on all the fit rows.
+    columns = [name for name in before.fit.x if name in after.fit.x and "target" not in name]
+    assert {"lag 1", "same weekday", "level of all series"} <= set(columns)
+    pd.testing.assert_frame_equal(before.fit.x.loc[rows, columns], after.fit.x.loc[rows, columns])
+
+
+def test_a_users_lag_is_as_well_filled_in_training_as_in_validation(jobs):
+    _, fold, held_out = jobs["own"].prepare(Unit(0, 1, 0), 1)
+    filled = [part.x["a week ago"].notna().mean() for part in (fold.fit, held_out)]
+    assert 0.2 < filled[0] == pytest.approx(filled[1], abs=0.1)
+
+
+def test_a_lookback_is_what_pandas_gives_up_to_the_origin():
+    rows = panel(40, 3).sample(frac=0.7, random_state=1)
+    timeline = Timeline(["day"], Frequency(1, "day"), ["shop"], horizon=5, gap=1)
+    past = Panel(timeline, rows, rows.y.to_numpy()).seen_from(rows)
+    assert set(past.lead) == {2, 3, 4, 5, 6}
+    for row, lead, mean in zip(rows.itertuples(), past.lead, past.mean(4), strict=True):
+        back = (row.day - rows.day).dt.days
+        expected = rows.y[(rows.shop == row.shop) & back.between(lead, lead + 3)].mean()
+        assert mean == pytest.approx(expected, nan_ok=True)
+
+
+def test_on_random_walks_the_claimed_error_is_no_better_than_the_last_values(tmp_path):
+    project = quick(start(tmp_path, panel(100, 80, walk=True), 800, "rmse"))
+    project.merge(models={"last": {"learner": "seasonal_naive", "params": {"season": 1}}}).run()
+    assert project.score > 0.98 * project.score_of("last")
+
+
+def awkward(name):
+    whole = panel(80)
+    is_sparse = np.random.default_rng(0).random(len(whole)) < 0.9
+    return {
+        "one series": panel(140, 1).drop(columns="shop"),
+        "new and ended": whole[
+            ~((whole.shop == 0) & (whole.id < 400) | (whole.shop == 1) & (whole.id > 150))
+        ],
+        "mostly zeros": whole.assign(y=whole.y.mask(is_sparse | (whole.shop == 2), 0)),
+        "negative": whole.assign(y=whole.y - 200),
+    }[name]
+
+
+@pytest.mark.parametrize("name", ["one series", "new and ended", "mostly zeros", "negative"])
+def test_real_series_do_no_worse_than_a_constant(tmp_path, name):
+    whole = awkward(name)
+    rows = int((whole.day > whole.day.max() - pd.Timedelta(days=14)).sum())
+    project = quick(start(tmp_path, whole, rows, "rmse")).run(report=True)
+    assert project.params["folds"]["kind"] == "forecast"
+    truth = whole.y[-rows:].to_numpy()
+    error = np.sqrt(np.mean((project.csv().y.astype(float) - truth) ** 2))
+    assert error < truth.std() * {"mostly zeros": 1.1, "new and ended": 0.6}.get(name, 0.3)
+
+
+def test_holidays_come_from_a_column_of_countries(tmp_path):
+    whole = panel(200, 2)
+    whole["shop"] = whole.shop.map({0: "Japan", 1: "United States"})
+    project = start(tmp_path, whole, 28).set(models={"naive": {"learner": "seasonal_naive"}}).run()
+    table = pd.read_feather(project.root / "data/features/base/table.arrow").set_index(
+        ["shop", "day"]
+    )
+    assert table.loc[("United States", "2022-07-04"), "nearest holiday"] == "Independence Day"
+    assert table.loc[("United States", "2022-07-01"), "days to holiday"] == 3
+    assert table.loc[("Japan", "2022-05-07"), "days since holiday"] == 2
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"frequency": "fortnight"}, "'fortnight' is neither a period"),
+        ({"series": "shops"}, "unknown column 'shops'"),
+        ({"kind": "forward"}, "would ignore `series:`"),
+        ({"kind": "forward", "series": [], "seasons": []}, "needs folds of `kind: forecast`"),
+    ],
+)
+def test_wrong_settings_are_named(tmp_path, change, message):
+    assert message in refusal(start(tmp_path, panel()).merge(folds=change).run)
+
+
+@pytest.mark.slow
+def test_tune_and_improve_work_on_a_forecast(tmp_path):
+    project = quick(start(tmp_path, panel()))
+    project.sh("dvc", "repro")
+    for model in ("smoothing", "lightgbm"):
+        project.sh("oofstack", "tune", model, "--trials", 4)
+    said = project.sh("oofstack", "improve", "--timeout", 50)
+    assert " left  " in said
+    assert "failed" not in said
+    assert project.repro() == set()
