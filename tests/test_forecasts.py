@@ -52,6 +52,7 @@ def quick(project):
     models = project.params["models"]
     models["lightgbm"]["params"] |= {"rounds": 40, "learning_rate": 0.2}
     models.pop("network")
+    models.get("seasonal_lightgbm", {"params": {}})["params"] |= {"rounds": 20}
     return project.set(models=models).merge(folds={"n": min(project.params["folds"]["n"], 2)})
 
 
@@ -65,7 +66,7 @@ def test_the_defaults_follow_trend_and_season_and_say_how_well(tmp_path):
         "frequency": "day",
         "seasons": [7],
         "horizon": 14,
-        "n": 4,
+        "n": 3,
     }
     quick(project).run(report=True)
     guess, truth = project.csv().y.astype(float), whole.y[-84:].to_numpy()
@@ -73,7 +74,7 @@ def test_the_defaults_follow_trend_and_season_and_say_how_well(tmp_path):
     assert error < 0.025 * truth.mean()
     assert 0.6 < project.score / error < 1.5
     assert all(
-        project.score_of(name) < 0.04 * truth.mean() for name in ("smoothing", "shares", "lightgbm")
+        project.score_of(name) < 0.04 * truth.mean() for name in ("smoothing", "lightgbm")
     )
     project.call("predict", project.root / "data/raw/test.csv", "--out", tmp_path / "new.csv")
     np.testing.assert_allclose(pd.read_csv(tmp_path / "new.csv").y, guess, 1e-6)

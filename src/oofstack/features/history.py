@@ -1,7 +1,7 @@
 """What a row's series, and the groups that it belongs to, did up to the row's origin."""
 
 from collections.abc import Iterator
-from typing import Annotated, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ import pandas as pd
 from oofstack.common.arrays import Array
 from oofstack.features.columns import Combinations, named
 from oofstack.settings.fields import Between, Many, as_list
-from oofstack.training.history import Lookback, Panel, known_mean, known_median
+from oofstack.training.history import Baseline, Lookback, Panel, known_mean, known_median
 from oofstack.training.step import Columns, Context, Step
 
 Lengths: TypeAlias = Many[Annotated[int, Between(1, 10**6)]] | None
@@ -30,7 +30,7 @@ class SeriesHistory(Step):
         lags: Lengths = None,
         windows: Lengths = None,
         groups: Combinations = None,
-        relative: bool = True,
+        relative: Baseline | Literal[False] = "level",
     ) -> None:
         self.lags = lags
         self.windows = windows
@@ -60,7 +60,7 @@ class SeriesHistory(Step):
     def transform(self, frame: pd.DataFrame) -> Columns:
         past = self.panel.seen_from(frame, self.seed)
         new = {"lead": past.lead, "level": past.level}
-        scales = (past.level, past.unit) if self.relative else (0, 1)
+        scales = (past.baseline(self.relative), past.unit) if self.relative else (0, 1)
         new |= {
             name: _compact((values - scales[0]) / scales[1]) for name, values in self._values(past)
         }
@@ -80,6 +80,7 @@ class SeriesHistory(Step):
             yield f"lag {lag}", past.at(past.origins + 1 - lag)
         for length in self.lengths:
             yield f"mean of last {length}", past.mean(length)
+        yield "usual at this point", past.baseline("season")
         yield "mean of all", past.mean(None)
         for season in self.seasons:
             earlier = [past.same_phase(season, back) for back in range(MOST_SEASONS)]
@@ -96,7 +97,7 @@ class SeriesHistory(Step):
                 width = self._width(season)
                 yield f"round the lag by season {season}", past.mean(width, earlier[0] + width // 2)
                 for length in sorted({width, season}):
-                    since = [self._since(past, periods, length) for periods in earlier[:5]]
+                    since = [past.change(periods, length) for periods in earlier[:5]]
                     recent = past.mean(length)
                     yield f"last {length} and season {season}'s change", recent + since[0]
                     yield (
@@ -132,7 +133,7 @@ class SeriesHistory(Step):
         for season in self.seasons:
             earlier = [parent.same_phase(season, back) for back in range(4)]
             window = parent.panel.timeline.level_window
-            since = [self._since(parent, periods, window) for periods in earlier]
+            since = [parent.change(periods, window) for periods in earlier]
             yield f"season {season}'s change", since[0] / unit
             yield f"season {season}'s usual change", known_mean(since) / unit
             change = parent.mean(short) - parent.mean(short, parent.origins - season)
@@ -142,12 +143,6 @@ class SeriesHistory(Step):
         """A short stretch of a season, in whole shorter seasons."""
         shorter = [each for each in self.panel.timeline.seasons if each < season]
         return shorter[-1] if shorter else season if season < 12 else 3 + 2 * (season > 30)
-
-    @staticmethod
-    def _since(past: Lookback, periods: Array, length: int) -> Array:
-        """How an earlier period stood to the level at what would have been its own origin."""
-        ends = np.maximum(periods - past.lead, length - 1)
-        return np.asarray(past.at(periods) - past.mean(length, ends))
 
 
 def _compact(values: Array) -> Array:

@@ -8,16 +8,17 @@ import numpy as np
 from oofstack.common.errors import UserError
 from oofstack.settings.fields import Between
 from oofstack.training.fit_step import FitStep, TrainingSide
+from oofstack.training.history import Baseline
 
 
 @dataclass
 class Relative(FitStep):
-    """Trees cannot follow a trend, so the target becomes its distance from the recent level.
+    """Trees cannot follow a trend, so the target becomes its distance from a baseline.
 
-    That is in units of the series' size. With `centred: false` it is only divided by the size.
+    That is in units of the series' size.
     """
 
-    centred: bool = True
+    to: Baseline = "level"
     needs_forecast = True
 
     def change(self, side: TrainingSide) -> TrainingSide:
@@ -27,7 +28,7 @@ class Relative(FitStep):
         assert times is not None
         have_a_past = np.flatnonzero(times > np.nanmin(times) + side.rows.structure.gap)
         rows = side.rows.take(have_a_past) if len(have_a_past) else side.rows
-        return replace(side, rows=rows, relative="centred" if self.centred else "scaled")
+        return replace(side, rows=rows, relative=self.to)
 
 
 @dataclass

@@ -18,7 +18,7 @@ from oofstack.settings.fields import as_list
 
 GROUP_KINDS = (None, "group", "stratified_group", "holdout")
 MOSTLY_REPEATED = 1.8
-MOST_WINDOWS = 4
+FEW_ROWS = 100_000
 
 
 def infer_folds(dataset: Dataset, data: Findings, count: int, given: Mapping[str, Any]) -> Findings:
@@ -46,7 +46,7 @@ def infer_folds(dataset: Dataset, data: Findings, count: int, given: Mapping[str
     ):
         found.record(
             "n",
-            min(room, count, MOST_WINDOWS),
+            _window_count(room, count, len(train), found.values["kind"]),
             "the latest windows that leave enough to learn from",
         )
         return found
@@ -65,6 +65,13 @@ def infer_folds(dataset: Dataset, data: Findings, count: int, given: Mapping[str
     if found.values["kind"] not in ("holdout", "column"):
         found.record("n", max(2, min(count, len(train) // 5)), f"for {len(train):,} rows")
     return found
+
+
+def _window_count(room: int, usual: int, rows: int, kind: str) -> int:
+    """A forecast's refit trains beside its folds, so an odd number keeps two cores busy."""
+    if kind != "forecast":
+        return min(room, usual, 4)
+    return min(room, 5 if rows < FEW_ROWS and room > 20 else 3)
 
 
 def _find_structure(dataset: Dataset, data: Findings, found: Findings) -> None:

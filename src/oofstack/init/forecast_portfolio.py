@@ -15,7 +15,7 @@ from oofstack.init.portfolio import Entries, Portfolio, entry
 from oofstack.init.side_tables import Explained
 from oofstack.problem.timeline import Timeline
 
-MOST_ROWS = 250_000
+MOST_ROWS = 150_000
 MOST_GROUPS = 4
 
 
@@ -29,16 +29,16 @@ class ForecastPortfolio(Portfolio):
         steps: list[Any] = [*side.joins, "in_advance", "dates", *self._holidays()]
         if codes := [name for name in self.timeline.series if is_number(side.rows[name])]:
             steps.append({"categories": {"columns": codes}})
-        history = {"history": {"groups": groups}} if (groups := self._groups(hidden)) else "history"
+        groups = {"groups": found} if (found := self._groups(hidden)) else {}
         sets: Entries = {
             "base": {"steps": [*steps, *side.aggregates]},
-            "past": {"from": ["base"], "steps": [history]},
+            "past": {"from": ["base"], "steps": [{"history": groups} if groups else "history"]},
+            "seasonal": {"from": ["base"], "steps": [{"history": {"relative": "season", **groups}}]},
+            "lead": {"steps": ["lead", {"keep": {"columns": ["lead"]}}]},
         }
-        return sets | (
-            {"lead": {"steps": ["lead", {"keep": {"columns": ["lead"]}}]}}
-            if self._varies_by_lead
-            else {}
-        )
+        entries = [*self.models.values(), *self.metas(in_time_order=True).values()]
+        used = {"base", *(each.get("features") for each in entries)}
+        return {name: each for name, each in sets.items() if name in used}
 
     def _holidays(self) -> list[Explained]:
         if self.country:
@@ -72,45 +72,37 @@ class ForecastPortfolio(Portfolio):
         ]
         return [*(series if series[1:] else []), *fixed][:MOST_GROUPS]
 
-    @property
-    def _varies_by_lead(self) -> bool:
-        return self.timeline.horizon > 3 and self.effort != "quick"
-
     @cached_property
     def models(self) -> Entries:
-        models = {"lightgbm": self._trees("lightgbm")}
+        most = MOST_ROWS * (3 if self.effort == "thorough" else 1)
+        models = {"lightgbm": self._trees("past", most, learning_rate=0.06) | self._fit(most, "level")}
+        if self.effort != "quick" and self.timeline.cycle > 1:
+            trees = self._trees("seasonal", most // 2, learning_rate=0.08, extra_trees=True)
+            models["seasonal_lightgbm"] = trees | self._fit(most // 2, "season")
         if self.effort != "quick":
-            models["network"] = self._relative(
-                entry("network", "past", layers=[96, 48], pieces=0, rounds=12, patience=0)
-            )
-        if self.effort == "thorough":
-            models["xgboost"] = self._trees("xgboost")
-        return models | {
-            name: {"learner": name} for name in ("smoothing", "shares", "seasonal_naive")
-        }
+            network = entry("network", "past", layers=[96, 48], pieces=0, rounds=12, patience=0)
+            models["network"] = network | self._fit(most, "level")
+        return models | {name: {"learner": name} for name in ("smoothing", "shares", "seasonal_naive")}
 
-    def _trees(self, learner: str) -> dict[str, Any]:
-        rows = min(self.rows, MOST_ROWS)
-        params: dict[str, Any] = {
-            "learning_rate": 0.06,
-            "rounds": 300,
-            "patience": 0,
-            "colsample_bytree": 0.4,
-        }
-        if learner == "lightgbm":
-            params |= {
-                "num_leaves": int(np.clip((rows / 100) ** 0.6 + 3, 6, 63)),
-                "min_child_samples": int(np.clip(rows / 1000, 10, 100)),
-                "max_bin": 63,
-            }
-        return self._relative(entry(learner, "past", **params))
+    def _trees(self, features: str, most_rows: int, **params: Any) -> dict[str, Any]:
+        rows = min(self.rows, most_rows)
+        return entry(
+            "lightgbm",
+            features,
+            **params,
+            rounds=int(np.clip(round(3 * rows**0.5, -1), 60, 250)),
+            patience=0,
+            num_leaves=int(np.clip((rows / 100) ** 0.6 + 3, 6, 63)),
+            min_child_samples=int(np.clip(rows / 1000, 10, 100)),
+            max_bin=63,
+        )
 
-    def _relative(self, model: dict[str, Any]) -> dict[str, Any]:
-        sample = [{"recent": {"rows": MOST_ROWS}}] * (self.rows > MOST_ROWS)
-        return model | {"fit": [*sample, "relative"]}
+    def _fit(self, most_rows: int, baseline: str) -> dict[str, Any]:
+        sample = [{"recent": {"rows": most_rows}}] * (self.rows > most_rows)
+        return {"fit": [*sample, {"relative": {"to": baseline}}]}
 
     def metas(self, in_time_order: bool) -> Entries:
-        by_lead = (
-            {"by_lead": {"learner": "by_lead", "features": "lead"}} if self._varies_by_lead else {}
-        )
-        return {"greedy": {"learner": "greedy"}} | by_lead
+        metas: Entries = {"greedy": {"learner": "greedy"}}
+        if self.timeline.horizon > 3 and self.effort != "quick":
+            metas["by_lead"] = {"learner": "by_lead", "features": "lead"}
+        return metas

@@ -10,7 +10,7 @@ from oofstack.common.arrays import Array
 from oofstack.problem.periods import MONTHS, PART, SECONDS, Frequency, time_values
 
 CALENDAR = (SECONDS["day"], SECONDS["week"], 52 * SECONDS["week"])
-LONGEST_SEASON = 2100
+LONGEST_SEASON = 9000
 CLEAR_SEASON = 0.35
 
 

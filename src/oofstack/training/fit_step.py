@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
 
 from oofstack.common.arrays import Array
 from oofstack.problem.folds import Structure
 from oofstack.problem.task import Scale, Task
 from oofstack.training.component import Component
 from oofstack.training.fold_model import Bag
+from oofstack.training.history import Baseline
 from oofstack.training.rows import Frames, Rows
 from oofstack.training.step import FrameChange
 
@@ -35,8 +35,8 @@ class TrainingSide:
     """A model to start from: its cross-fitted predictions for `rows`, and the model."""
     sources: Mapping[str, tuple[Array, Bag]] = field(default_factory=dict)
     """The same, by name, for models whose predictions become columns."""
-    relative: Literal["centred", "scaled"] | None = None
-    """How a forecast's target is taken relative to its series' level."""
+    relative: Baseline | None = None
+    """What a forecast's target is taken relative to."""
 
 
 class FitStep(Component):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -11,6 +11,7 @@ import pandas as pd
 from oofstack.common.arrays import Array
 from oofstack.problem.timeline import Timeline
 
+Baseline = Literal["level", "season", "zero"]
 MOST_CELLS = 30_000_000
 """Of series times periods. Older periods are left out."""
 
@@ -114,6 +115,24 @@ class Lookback:
         window = self.panel.timeline.level_window
         return first_known(*map(self.mean, (window, 4 * window, None)), self._overall[0])
 
+    def change(self, periods: Array, length: int) -> Array:
+        """How an earlier period stood to the mean at what would have been its own origin."""
+        ends = np.maximum(periods - self.lead, length - 1)
+        return np.asarray(self.at(periods) - self.mean(length, ends))
+
+    def baseline(self, kind: Baseline) -> Array:
+        """By `season`, the level and what is usual at this point of the cycle."""
+        if kind != "season":
+            return self.level * (kind == "level")
+        timeline = self.panel.timeline
+        earlier = (self.same_phase(timeline.cycle, back) for back in range(7))
+        values = [self.at(each) - self._mean_round(each) for each in earlier]
+        return self.level + np.nan_to_num(known_median(values))
+
+    def _mean_round(self, periods: Array) -> Array:
+        window = self.panel.timeline.level_window
+        return self.mean(window, np.minimum(periods + window // 2, self.origins))
+
     @cached_property
     def unit(self) -> Array:
         """The series' size, by which series become alike. Above 0 even if it is mostly zeros."""
@@ -146,12 +165,12 @@ class Level:
 
     panel: Panel
     seed: int
-    is_centred: bool
+    kind: Baseline
 
     def __call__(self, frame: pd.DataFrame) -> tuple[Array, Array]:
         """What is subtracted and what is divided by, each (rows, 1)."""
         past = self.panel.seen_from(frame, self.seed)
-        return past.level[:, None] * self.is_centred, past.unit[:, None]
+        return past.baseline(self.kind)[:, None], past.unit[:, None]
 
 
 def first_known(*choices: Array) -> Array:

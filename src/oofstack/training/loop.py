@@ -60,13 +60,16 @@ def cross_validate(
     trained = dict[Unit, Trained]()
 
     def train(rounds: Mapping[Unit, int | None]) -> None:
-        trained.update({unit: found for unit in rounds if (found := watcher.recall(unit))})
+        left = [unit for unit in rounds if unit not in trained]
+        trained.update({unit: found for unit in left if (found := watcher.recall(unit))})
         calls = {unit: (rounds[unit], params or {}) for unit in rounds if unit not in trained}
         for unit, result in workers.as_finished(train_unit, calls):
             trained[unit] = result
             watcher.finished(unit, result)
 
-    train(dict.fromkeys(fold_units(jobs)))
+    # A forecast's refit finds its own rounds, so it need not wait for the folds.
+    early = refit_units(jobs) if jobs[0].recipe.timeline else []
+    train(dict.fromkeys([*early, *fold_units(jobs)]))
     rounds = {unit: _round_for(unit, jobs[unit.job], trained) for unit in fold_units(jobs)}
     train({unit: _round_for(unit, jobs[unit.job], trained) for unit in refit_units(jobs)})
     rounds |= dict.fromkeys(refit_units(jobs))

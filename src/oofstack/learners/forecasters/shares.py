@@ -30,7 +30,7 @@ class Shares(Forecaster):
     def study(self, frame: pd.DataFrame) -> None:
         timeline = self.timeline
         periods = self.panel.values.shape[1]
-        seasons = [season for season in timeline.seasons if season <= periods]
+        seasons = [season for season in timeline.seasons if season <= min(periods, 2000)]
         longest = max(seasons, default=1)
         self.start = max(periods - max(MOST_SEASONS * longest, 10 * timeline.horizon, 100), 0)
         values = self.panel.values[:, self.start :]
@@ -65,9 +65,7 @@ class Shares(Forecaster):
 
     def _phases(self, periods: Array, season: int) -> Array:
         """For days, the day of the year matters more than the weekday that 364 keeps."""
-        if season == 364:
-            return (periods % DAYS_IN_A_YEAR).astype(int)
-        return periods % season
+        return (periods % (DAYS_IN_A_YEAR if season == 364 else season)).astype(int)
 
     def _without(self, values: Array, effects: Array) -> Array:
         return values - effects if self.timeline.in_logs else values / (1 + effects).clip(0.2)
