@@ -30,7 +30,9 @@ LOSSES = {
     "mae": metrics.mean_absolute_error,
     "rmse": metrics.root_mean_squared_error,
     "rmsle": metrics.root_mean_squared_log_error,
-    "smape": lambda truth, guess: (200 * abs(truth - guess) / (abs(truth) + abs(guess))).mean(axis=None),
+    "smape": lambda truth, guess: (200 * abs(truth - guess) / (abs(truth) + abs(guess))).mean(
+        axis=None
+    ),
 }
 GAINS = {
     "accuracy": metrics.accuracy_score,

@@ -73,9 +73,7 @@ def test_the_defaults_follow_trend_and_season_and_say_how_well(tmp_path):
     error = abs(guess - truth).mean()
     assert error < 0.025 * truth.mean()
     assert 0.6 < project.score / error < 1.5
-    assert all(
-        project.score_of(name) < 0.04 * truth.mean() for name in ("smoothing", "lightgbm")
-    )
+    assert all(project.score_of(name) < 0.04 * truth.mean() for name in ("smoothing", "lightgbm"))
     project.call("predict", project.root / "data/raw/test.csv", "--out", tmp_path / "new.csv")
     np.testing.assert_allclose(pd.read_csv(tmp_path / "new.csv").y, guess, 1e-6)
     page = (project.root / "reports/index.html").read_text("utf-8")

@@ -26,7 +26,7 @@ from oofstack.workers import machine
 if TYPE_CHECKING:  # Polars is imported only by the stages that read a side table.
     from oofstack.relations.lookups import Joined
 
-USUAL_COUNT = 200
+USUAL_COUNT = 300
 MOST_AGGREGATES = 5000
 MOST_CELLS = 100_000_000
 """Of one step's automatic aggregates."""
@@ -225,6 +225,7 @@ class Aggregate(TableStep):
             table.look_up(
                 self._theirs(files), key_columns(hop.key), stem(files[0]), self._matcher(number)
             )
+        table.add_numbers_in_text({*self.pairs.values(), *_texts(self.time), *_texts(self.without)})
         ours, theirs = self._ours(frame).codes(table, self.pairs, self._matcher())
         times, now, cutoffs, unit = self._times(table, frame)
         windows = {*as_list(self.windows), *(each.window for each in self.listed if each.window)}

@@ -33,7 +33,10 @@ class ForecastPortfolio(Portfolio):
         sets: Entries = {
             "base": {"steps": [*steps, *side.aggregates]},
             "past": {"from": ["base"], "steps": [{"history": groups} if groups else "history"]},
-            "seasonal": {"from": ["base"], "steps": [{"history": {"relative": "season", **groups}}]},
+            "seasonal": {
+                "from": ["base"],
+                "steps": [{"history": {"relative": "season", **groups}}],
+            },
             "lead": {"steps": ["lead", {"keep": {"columns": ["lead"]}}]},
         }
         entries = [*self.models.values(), *self.metas(in_time_order=True).values()]
@@ -75,14 +78,18 @@ class ForecastPortfolio(Portfolio):
     @cached_property
     def models(self) -> Entries:
         most = MOST_ROWS * (3 if self.effort == "thorough" else 1)
-        models = {"lightgbm": self._trees("past", most, learning_rate=0.06) | self._fit(most, "level")}
+        models = {
+            "lightgbm": self._trees("past", most, learning_rate=0.06) | self._fit(most, "level")
+        }
         if self.effort != "quick" and self.timeline.cycle > 1:
             trees = self._trees("seasonal", most // 2, learning_rate=0.08, extra_trees=True)
             models["seasonal_lightgbm"] = trees | self._fit(most // 2, "season")
         if self.effort != "quick":
             network = entry("network", "past", layers=[96, 48], pieces=0, rounds=12, patience=0)
             models["network"] = network | self._fit(most, "level")
-        return models | {name: {"learner": name} for name in ("smoothing", "shares", "seasonal_naive")}
+        return models | {
+            name: {"learner": name} for name in ("smoothing", "shares", "seasonal_naive")
+        }
 
     def _trees(self, features: str, most_rows: int, **params: Any) -> dict[str, Any]:
         rows = min(self.rows, most_rows)

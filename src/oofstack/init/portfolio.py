@@ -92,13 +92,17 @@ class Portfolio:
     def fold_count(self) -> int:
         """Even, so that two cores finish together."""
         usual = 8 if self.work < SMALL else 6 if self.work < MEDIUM / 2 else 4
+        if self.texts and self.work > SMALL / 2:
+            usual = 4
         if self.rows >= HUGE:
             usual = 2
         return {"quick": min(usual, 4), "normal": usual, "thorough": usual + 2}[self.effort]
 
     def features(self, hidden: frozenset[str], folds: Mapping[str, Any]) -> Entries:
         """`folds` is that section of the settings."""
-        first: list[Any] = [*self.side.joins, *AUTO]
+        # The member `words` has all the terms, so the others can do with the commonest.
+        auto = [{name: {"terms": 80}} if name == "text" and self.texts else name for name in AUTO]
+        first: list[Any] = [*self.side.joins, *auto]
         if "group" in folds and "days" not in folds and folds["group"] in self.dataset.test:
             part = {"pattern": folds["pattern"]} if "pattern" in folds else {}
             first.append({"group_size": {"column": folds["group"], **part}})
@@ -119,6 +123,12 @@ class Portfolio:
         more: dict[str, list[Any]] = {
             "rich": steps,
             "keys": ["every_key" if self.work < MEDIUM / 2 else {"every_key": {"count": 36}}],
+            "few": [
+                {"strongest": {"count": 25}},
+                "target_encode",
+                {"group_by": {"count": 25}},
+                {"arithmetic": {"count": 30}},
+            ],
             "codes": ["codes"],
             "near": [{"distances": {"by": "distance"}}],
             "angles": [{"distances": {"by": "angle"}}],
@@ -159,12 +169,19 @@ class Portfolio:
         models["xgboost"] = self._xgboost()
         models["network"] = entry("network", "rich", layers=[96, 48], patience=3, rounds=60)
         wanted = self._all_that_fit() if is_thorough else self._cheapest()
+        if self.texts and not is_thorough:  # On columns of words they are slow, and earn nothing.
+            wanted &= {"plain_network"} if self.work < SMALL / 2 else set()
+        if self.side.width:  # Aggregates are many and alike, and no keys.
+            wanted = wanted - {"keys"} | {"few"}
         if self.originals:
             wanted |= {"catboost", "keys"}
         leaf = 1 if self.rows < SMALL else 3
         others = {
             "catboost": self._catboost(),
             "keys": self._lightgbm("keys", 0.2),
+            "few": self._booster(
+                "lightgbm", "few", 0.03, num_leaves=12, max_bin=63, extra_trees=True
+            ),
             "kernel": entry("kernel", "base"),
             "plain_network": plain_network,
             "extra_trees": entry("extra_trees", "base", n_estimators=100, min_samples_leaf=leaf),

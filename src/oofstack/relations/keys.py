@@ -62,13 +62,13 @@ class Matcher:
         known = mine.unique().sort()
         numbers = pl.int_range(len(known), dtype=pl.Int32, eager=True)
         first, second = (
-            _mapped(column, values, _mapped(texts, known, numbers)).to_numpy()
+            mapped(column, values, mapped(texts, known, numbers)).fill_null(-1).to_numpy()
             for column, values, texts in zip((ours, theirs), distinct, (mine, their), strict=True)
         )
         return first, second
 
 
-def _mapped(column: pl.Series, values: pl.Series, codes: pl.Series) -> pl.Series:
+def mapped(column: pl.Series, values: pl.Series, codes: pl.Series) -> pl.Series:
     table = pl.DataFrame({"value": values, "code": codes})
     joined = column.to_frame("value").join(table, "value", "left", maintain_order="left")
-    return joined["code"].fill_null(-1)
+    return joined["code"]

@@ -1,5 +1,6 @@
 """A table with other tables' columns beside it. A column is copied only when it is asked for."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,7 +10,8 @@ import polars as pl
 from oofstack.common.arrays import Array
 from oofstack.common.errors import require_choice
 from oofstack.data.schema import WORDS
-from oofstack.relations.keys import Matcher, spelt
+from oofstack.relations.keys import Matcher, mapped, spelt
+from oofstack.relations.reading import is_text
 from oofstack.relations.times import Moments, moments
 
 
@@ -46,6 +48,20 @@ class Joined:
         if name + WORDS not in self.sources:
             return self.column(name)
         return spelt(self.column(name)).fill_null(spelt(self.column(name + WORDS)))
+
+    def add_numbers_in_text(self, but: Collection[str]) -> None:
+        """Levels such as `event 34` often have an order, so they come as numbers too."""
+        for name, (values, places) in list(self.sources.items()):
+            head = (
+                spelt(values.head(1000).drop_nulls())
+                if is_text(values) and name not in but
+                else pl.Series(dtype=pl.String)
+            )
+            stems = head.str.extract(r"^(\D+)\d{1,9}$")
+            if head.n_unique() > 2 and stems.n_unique() == 1 and not stems.has_nulls():
+                levels = values.unique().drop_nulls()
+                numbers = spelt(levels).str.extract(r"(\d+)$").cast(pl.Float32)
+                self.sources[f"{name} number"] = mapped(values, levels, numbers), places
 
     def moments(self, names: list[str]) -> Moments:
         return moments(pd.DataFrame({name: self.column(name).to_pandas() for name in names}), names)

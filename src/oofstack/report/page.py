@@ -53,7 +53,9 @@ def render(inputs: ReportInputs) -> str:
     shift = audit.find_shift(
         *(frame.drop(columns=inputs.time, errors="ignore") for frame in (train, test))
     )
-    predictors = audit.find_predictors(train, inputs.problem)
+    # A series' key, or its time, may well tell most of its target.
+    keys = [*inputs.time, *inputs.forecast.timeline.series] if inputs.forecast else []
+    predictors = audit.find_predictors(train.drop(columns=keys, errors="ignore"), inputs.problem)
     importance = mean_shares([manifest.importance for manifest in inputs.manifests.values()])
     return _template().render(
         m=inputs,

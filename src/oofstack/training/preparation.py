@@ -89,9 +89,7 @@ def _fit_steps(
         side.scale,
         start=side.start[1] if side.start else None,
         sources={name: bag for name, (_, bag) in side.sources.items()},
-        level=Level(history.panel, side.seed, side.relative)
-        if history and side.relative
-        else None,
+        level=Level(history.panel, side.seed, side.relative) if history and side.relative else None,
     )
     y = side.task.to_model_scale(side.rows.y)
     splits = _inner_splits(recipe, side, y)
