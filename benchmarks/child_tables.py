@@ -19,14 +19,14 @@ STATISTICS = ["sum", "mean", "min", "max", "std"]
 RELATION = {"table": "child.csv", "key": "customer", "time": "time", "before": "now"}
 
 
-def write_tables(folder, children, rows):
-    """Ten columns. A customer has 40 child rows, and one row of ours at one of 20 times."""
+def write_tables(folder, children, rows, cutoffs):
+    """Ten columns. A customer has 40 child rows, and one row of ours at one of the cutoffs."""
     import polars as pl
 
     random = np.random.default_rng(0)
     start = np.datetime64("2024-01-01", "ms")
     customers = children // 40
-    now = start + (100 + 13 * random.integers(20, size=rows)) * 86_400_000
+    now = start + (100 + 260 // cutoffs * random.integers(cutoffs, size=rows)) * 86_400_000
     pd.DataFrame({"customer": np.arange(rows) % customers, "now": now}).to_csv(
         folder / "main.csv", index=False
     )
@@ -46,7 +46,7 @@ def write_tables(folder, children, rows):
 
 def by_oofstack(folder, **options):
     from oofstack.data.schema import Schema
-    from oofstack.features.side_tables import Aggregate
+    from oofstack.features.aggregate import Aggregate
     from oofstack.training.step import Context
 
     main = pd.read_csv(folder / "main.csv", parse_dates=["now"])
@@ -87,12 +87,12 @@ def by_featuretools(folder):
     return made
 
 
-def measure(way, folder, children):
+def measure(way, folder, case):
     """In a process of its own. Imports do not count."""
     for library in (
         ["featuretools"]
         if way is by_featuretools
-        else ["polars", "bs4", "oofstack.features.side_tables"]
+        else ["polars", "bs4", "oofstack.features.aggregate"]
     ):
         __import__(library)
     started = time.perf_counter()
@@ -100,7 +100,7 @@ def measure(way, folder, children):
     seconds = time.perf_counter() - started
     keep_result(
         "child_tables",
-        {"way": way.__name__, "child_rows": children},
+        {"way": way.__name__, "case": case},
         wall_s=round(seconds, 2),
         peak_gb=round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6, 2),
         columns=made.shape[1],
@@ -114,16 +114,24 @@ if __name__ == "__main__":
     parser.add_argument("--one", nargs=3, help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.one:
-        sys.exit(measure(globals()[args.one[0]], Path(args.one[1]), int(args.one[2])))
+        sys.exit(measure(globals()[args.one[0]], Path(args.one[1]), args.one[2]))
     side_by_side = [(sys.executable, "listed"), (args.peer_python, "by_featuretools")]
     alone = [(sys.executable, "automatic")]
-    for children, rows, ways in [
-        (400_000, 10_000, side_by_side),
-        (2_000_000, 20_000, alone),
-        (20_000_000, 200_000, alone),
+    for children, rows, cutoffs, ways in [
+        (400_000, 10_000, 20, side_by_side),
+        (400_000, 10_000, 260, side_by_side),
+        (2_000_000, 20_000, 20, alone),
+        (20_000_000, 200_000, 20, alone),
     ]:
         with tempfile.TemporaryDirectory() as scratch:
-            write_tables(Path(scratch), children, rows)
+            write_tables(Path(scratch), children, rows, cutoffs)
             for python, way in ways:
                 if python:
-                    timed(python, __file__, "--one", way, scratch, children)
+                    timed(
+                        python,
+                        __file__,
+                        "--one",
+                        way,
+                        scratch,
+                        f"{children} rows {cutoffs} cutoffs",
+                    )

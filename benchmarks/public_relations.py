@@ -22,10 +22,10 @@ def write(folder, rows, is_test, card, **tables):
     rows.insert(0, "id", range(len(rows)))
     test = rows[is_test]
     files = {"train": rows[~is_test], "test": test.drop(columns=target), **tables}
-    files["sample_submission"] = test[["id"]].assign(**{target: 0})
     (folder / "raw").mkdir(parents=True)
     for name, table in files.items():
         table.to_csv(folder / f"raw/{name}.csv.gz", index=False)
+    test[["id"]].assign(**{target: 0}).to_csv(folder / "raw/sample_submission.csv", index=False)
     test[["id", target]].to_csv(folder / "solution.csv", index=False)
     (folder / "competition.json").write_text(json.dumps({"id": "id", **card}))
 
@@ -39,7 +39,7 @@ def forecast(folder, rows, time, series, target, metric, freq, season, horizon):
 
 def forecasts(folder):
     jobs = read("fpp3", "us_employment").dropna(subset="Employed")
-    jobs["Month"] = pd.to_datetime(jobs.Month)
+    jobs["Month"] = pd.to_datetime(jobs.Month, format="mixed")
     jobs = jobs.loc[jobs.Month >= "1995", ["Month", "Series_ID", "Employed"]]
     forecast(folder / "employment", jobs, "Month", ["Series_ID"], "Employed", "smape", "MS", 12, 18)
     homes = read("ggplot2", "txhousing")

@@ -93,7 +93,7 @@ def test_stacking_works_on_every_kind(tmp_path, folds, covered):
 def test_forward_folds_and_a_refit_when_test_comes_later(tmp_path):
     whole = table(kind="regression").assign(day=pd.date_range("2024-01-01", periods=300))
     whole.loc[165:, "y"] += 50  # A change that only the last fold's held-out rows show.
-    project = Project.start(tmp_path, whole, "rmse")
+    project = Project.start(tmp_path, whole, "rmse", "--folds", "forward")
     assert project.params["folds"].items() >= {"kind": "forward", "time": "day"}.items()
     tree = {"learner": "sklearn.tree.DecisionTreeRegressor", "features": "base"}
     project.set(models={"refit": tree, "bagged": tree | {"refit": False}}).run()

@@ -97,6 +97,12 @@ def as_parts(form):
         ("QS", None, {"frequency": "quarter", "seasons": [4]}),
         ("YS", None, {"frequency": "year", "seasons": []}),
         ("D", as_parts("%Y%m%d"), {"frequency": "day", "seasons": [7]}),
+        (
+            "D",
+            lambda r: r.assign(d="d_" + (r.id // 6).astype(str)).drop(columns="day"),
+            {"time": "d"},
+        ),
+        ("W", lambda r: as_parts("%G%V")(r).rename(columns={"day": "yw"}), {"frequency": "week"}),
         ("MS", as_parts("%Y%m"), {"frequency": "month"}),
         (
             "QS",

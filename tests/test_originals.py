@@ -60,7 +60,7 @@ def test_a_target_in_another_unit_or_with_a_code_is_not_used(tmp_path, capsys, c
 def test_other_tables_are_not_taken_for_one(tmp_path, capsys, columns):
     is_used, said = started(tmp_path, capsys, lambda _: table(400, seed=1)[columns])
     assert not is_used
-    assert "more.csv" not in said
+    assert "has train's columns" not in said
 
 
 def looking_up(tmp_path, whole, original):

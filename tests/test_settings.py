@@ -138,5 +138,5 @@ def test_the_editors_schema_accepts_real_settings_and_marks_slips(tmp_path):
         data = project.params["data"] | change.get("data", {})
         validator.validate(project.params | change | {"data": data})
     slips = [model(featurs="base"), model(learner="lightgmb"), steps({"text": {"term": 3}})]
-    for slip in [*slips, {"folds": {"n": 1}}]:
+    for slip in [*slips, {"folds": {"n": 0}}]:
         assert not validator.is_valid(project.params | slip), slip

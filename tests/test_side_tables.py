@@ -114,7 +114,32 @@ def noise(rows=600):
     )
 
 
+def events(whole):
+    """Everyone has two visits. Only train's positive rows have a cancellation too."""
+    cancelled = whole[:-100].query("y == 1")[["id"]].assign(kind="cancel")
+    return pd.concat([whole[["id"]].assign(kind="visit")] * 2 + [cancelled])
+
+
+def by_week(whole):
+    """Each person's total for a week, stamped with its Monday."""
+    monday = whole.day.dt.to_period("W").dt.start_time.rename("week")
+    return whole.groupby(["person_id", monday]).y.sum().rename("total").reset_index()
+
+
 TRAPS = {
+    "a kind of row": events,
+    "weeks": by_week,
+    "months": lambda whole: (
+        whole.groupby(
+            ["person_id", whole.day.dt.year.rename("year"), whole.day.dt.month.rename("month")]
+        )
+        .y.mean()
+        .rename("rate")
+        .reset_index()
+    ),
+    "each key's mean": lambda whole: (
+        whole[:-100].groupby("person_id").y.mean().round(2).rename("rate").reset_index()
+    ),
     "train's labels": lambda whole: whole[:-100][["id", "y"]].rename(columns={"y": "outcome"}),
     "everyone's labels": lambda whole: whole[["id"]].assign(
         outcome=whole.y.map({0: "no", 1: "yes"})
@@ -200,3 +225,10 @@ def test_a_table_step_below_a_step_of_the_folds_still_runs_once(tmp_path):
     join = {"join": {"table": "towns.csv", "key": {"town_id": "id"}}}
     project.set(features={"base": {"steps": ["target_encode", join]}}).run()
     assert "towns.region_id" in pd.read_feather(project.root / "data/features/base/table.arrow")
+
+
+def test_train_may_hold_nothing_but_ids_and_labels(tmp_path):
+    whole = noise()
+    folder = write_files(tmp_path / "data", whole[["id"]].assign(y=whole.x > 0.5))
+    assert "no column in common" in refusal(Project.from_files, folder, "auc")
+    assert project_of(folder, {"facts": whole[["id", "x"]]}, "auc").run(report=True).score > 0.95

@@ -65,6 +65,9 @@ def run(
         )
         others = [name for name in tables if name not in {*settings.data.files, *originals}]
         side = find_side_tables(source, others, dataset, settings)
+        if not side.width and set(side.rows) <= {settings.data.id}:
+            files = f"{settings.data.train} and {settings.data.test}"
+            raise UserError(f"{files} have no column in common to learn from.")
         usable = [name for name in originals if not originals[name]]
         portfolio = Portfolio(dataset, effort, side, usable)
         if timeline := Timeline.of(fold_settings):

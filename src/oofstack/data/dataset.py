@@ -77,7 +77,7 @@ def build_dataset(settings: DataSettings, metric: Metric, read: Read) -> Dataset
         test_ids = test_ids.astype(str)
     carried = [name for name in train.cells if name not in settings.target]
     shared = [name for name in carried if test.has_values(name)]
-    if not set(shared) - {settings.id}:
+    if not shared:
         raise UserError(f"{train.name} and {test.name} have no column in common to learn from.")
     if settings.id and _has_words([train, test], settings.id):
         schema.types.setdefault(settings.id, "text")

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from pandas.api import types
 
-from oofstack.common.errors import require_choice
+from oofstack.common.errors import UserError, require_choice
 from oofstack.data.dataset import Dataset
 from oofstack.init import splits
 from oofstack.init.findings import Findings
@@ -32,6 +32,8 @@ def infer_folds(dataset: Dataset, data: Findings, count: int, given: Mapping[str
             require_choice(name, list(train), "column", f"--{key}")
         found.values[key] = names if names[1:] else names[0]
     _find_structure(dataset, data, found)
+    if "time" not in found.values and (given.get("kind") == "forecast" or given.get("series")):
+        raise UserError("no column puts test after train. For a forecast, give --time.")
     reading = dataset.schema.readings.get(group := found.values.get("group", ""))
     if reading and reading.kind == "number" and reading.levels:
         data.record("types", {group: "text"}, "the groups are codes, some with letters")

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from oofstack.common.arrays import Array
-from oofstack.common.errors import UserError, require_choice
+from oofstack.common.errors import UserError, listing, require_choice
 from oofstack.common.keys import Keys
 from oofstack.data.dataset import Dataset
 from oofstack.init.findings import Findings
@@ -23,9 +23,11 @@ LATEST_ROWS = 300_000
 def find_windows(dataset: Dataset, hidden: Sequence[str], found: Findings) -> int | None:
     """Records the kind of folds and their shape. Returns how many fit, or None without windows."""
     time = as_list(found.values["time"])
-    if not set(time) <= set(dataset.test) or not _lies_later(dataset, time):
-        return None
     is_asked = found.values.get("kind") == "forecast" or found.given.get("series") is not None
+    if not set(time) <= set(dataset.test) or not _lies_later(dataset, time):
+        if is_asked:
+            raise UserError(f"for a forecast, test must lie after all of train in {listing(time)}.")
+        return None
     frequency, reason = find_frequency(dataset.train, dataset.test, time)
     if given := found.given.get("frequency"):
         frequency = Frequency.written_as(given)
@@ -59,7 +61,8 @@ def find_windows(dataset: Dataset, hidden: Sequence[str], found: Findings) -> in
 
 def _lies_later(dataset: Dataset, time: Sequence[str]) -> bool:
     ours, theirs = (time_values(frame, time).dropna() for frame in (dataset.train, dataset.test))
-    return bool(len(theirs) and theirs.max() > ours.quantile(0.98, "lower"))
+    # Windows count back from train's last time, which must not be a slip of the pen.
+    return bool(len(theirs) and theirs.quantile(0.5, "higher") >= ours.max() < theirs.max())
 
 
 def _may_be_a_forecast(dataset: Dataset, ours: Array, theirs: Array) -> bool:

@@ -21,7 +21,7 @@ def find_frequency(
     times = times.drop_duplicates().sort_values()
     reason = "the commonest step from one time to the next"
     if times.dtype.kind != "M":
-        unit = _unit_of_parts(times.to_numpy(float), time)
+        unit = unit_of_parts(times.to_numpy(float), time)
         if unit:
             return Frequency(1, unit), "the time is a year and its parts"
         return Frequency(_commonest(times.diff().round(6)), ""), reason
@@ -49,7 +49,7 @@ def _in_largest_unit(length: float, units: dict[str, int]) -> Frequency:
     return Frequency(length / units[unit], unit)
 
 
-def _unit_of_parts(numbers: Array, time: Sequence[str]) -> str | None:
+def unit_of_parts(numbers: Array, time: Sequence[str]) -> str | None:
     """For a year and its parts in one number, as `time_values` or the file has put them."""
     for base in (100, PART, PART**2):
         years, parts = np.divmod(numbers, base)

@@ -13,6 +13,7 @@ TIME_NAME = re.compile(
 )
 CALENDAR = [("year", 2200), ("month|week|quarter", 53), (r"(?<!week)day(?!.?of.?w)", 366)]
 """A calendar's columns by their names and their highest values, the coarsest first."""
+PERIOD = r"(?:19|20)\d\d\D|(?:d|t|wk?|day|week)[_-]?\d+$"
 UNIX_SECONDS = (3e8, 4e9)
 LEAST_MOMENTS = 3
 
@@ -35,10 +36,10 @@ def _possible_times(
         column = train[name]
         if types.is_string_dtype(column):
             some = pd.concat([column.iloc[:50], test[name].iloc[:50]]).dropna()
-            is_named = TIME_NAME.search(name) or some.str.match(r"(?:19|20)\d\d\D").all()
+            is_named = TIME_NAME.search(name) or some.str.match(PERIOD).all()
             is_time = is_named and names_periods(pd.concat([column, test[name]]))
         elif name in numbers:
-            is_time = TIME_NAME.search(name) or (name != id_name and _is_unix_time(column))
+            is_time = TIME_NAME.search(name) or (name != id_name and _looks_like_time(column))
         else:
             is_time = True
         if is_time:
@@ -53,7 +54,13 @@ def _possible_times(
             yield tuple(calendar)
 
 
-def _is_unix_time(column: pd.Series) -> bool:
+def _looks_like_time(column: pd.Series) -> bool:
+    """A year with its month or week, as in 201941, a whole date, or Unix time."""
+    values = column.dropna()
+    if values.between(195001, 210053).all() and (values % 100).between(1, 53).all():
+        return True
+    if values.between(19500101, 21001231).all() and (values % 100).between(1, 31).all():
+        return True
     low, high = UNIX_SECONDS
     return any(
         low * unit < column.min() <= column.max() < high * unit for unit in (1, 1e3, 1e6, 1e9)

@@ -16,16 +16,19 @@ import polars as pl
 
 from oofstack.common.arrays import sample_rows
 from oofstack.common.errors import UserError, listing
+from oofstack.common.keys import Keys
 from oofstack.data.dataset import Dataset
-from oofstack.features.side_tables import Aggregate, Join, OnlyInTrainError
-from oofstack.init.copied_labels import copies_of_labels
+from oofstack.features.aggregate import Aggregate
+from oofstack.features.join import Join
+from oofstack.features.table_step import OnlyInTrainError
+from oofstack.init.copied_labels import copies_of_labels, totals_of_labels
 from oofstack.init.shared_keys import REASONS, KeyFinder, KeyPair
 from oofstack.init.side_tables import Explained, SideTables
-from oofstack.init.table_times import cutoff_options, date_columns, time_of, windows_for
+from oofstack.init.table_times import TableTime, cutoff_options, date_columns, time_of, windows_for
 from oofstack.relations.declared import key_columns, stem
 from oofstack.relations.keys import Matcher
 from oofstack.relations.lookups import Joined
-from oofstack.relations.reading import compact, read_side_table, stacked
+from oofstack.relations.reading import bare, compact, read_side_table, stacked
 from oofstack.relations.times import Moments, moments
 from oofstack.settings.fields import as_list
 from oofstack.settings.sections import Settings
@@ -63,7 +66,8 @@ class Relations:
             self._aggregate(name)
         for name in self.tables.keys() - self.used:
             why = self.objections.get(
-                name, "none of its columns holds a key of train or of a table in use"
+                name,
+                "none of its columns holds a key of train, or of a table within two steps of it",
             )
             self.found.unused |= dict.fromkeys(self.files[name], why)
 
@@ -75,7 +79,9 @@ class Relations:
                 frame = self.frames[file] = read_side_table(
                     folder / file, self.dataset.schema, lambda notes: None
                 )
-                parts[re.sub("(?i)train|test", "", stem(file)), *sorted(frame.columns)].append(file)
+                parts[
+                    re.sub("(?i)train|test", "", stem(file)), *sorted(map(bare, frame.columns))
+                ].append(file)
             except UserError as error:
                 self.found.unused[file] = str(error).rstrip(".")
         for alike in parts.values():
@@ -147,38 +153,40 @@ class Relations:
         table, hops = self._with_lookups(name)
         pairs = self.keys.pairs(self.main, table, name)
         direct = [pair for pair in pairs if pair.theirs in self.tables[name].sources]
-        own = self.own_times
-        time, is_comparable = time_of(table, self.row_time, own, [p.theirs for p in direct])
-        for key in self._child_keys(direct or pairs, time, is_comparable):
+        time = time_of(table, self.row_time, self.own_times, [pair.theirs for pair in direct])
+        for key in self._child_keys(direct or pairs, time):
             options = self._options(name, key)
             theirs = [pair.theirs for pair in key]
             if kept := [hop for hop in hops if set(key_columns(hop["key"])) != set(theirs)]:
                 options["join"] = kept
-            reason = f"several rows for each key, found {REASONS[min(p.evidence for p in key)]}"
             timed: Options = {}
             why = ""
-            is_by_time = bool(time) and set(theirs) <= set(time)
-            if time and not is_by_time:
-                times = table.moments(time)
-                options["time"] = _one_or_many(time)
-                if not time[1:] and (
-                    windows := windows_for(times, table.key(theirs[0]).n_unique())
-                ):
-                    options["windows"] = windows
-                if own and is_comparable:
-                    cutoffs, why = cutoff_options(times, own, own.values[self.train_rows :])
-                    timed = {"before": _one_or_many(self.row_time), **cutoffs}
-                elif (
-                    self.settings.folds.time
-                    and date_columns(table)
-                    and not _is_unique(self.main, [p.ours for p in key])
-                ):
-                    self.objections[name] = (
-                        f"its dates cannot be compared with {listing(self.row_time)}"
-                    )
+            if time and not set(theirs) <= set(time.columns):
+                is_history = self.settings.folds.time and not _is_unique(
+                    self.main, list(_columns(key))
+                )
+                if is_history and not time.is_comparable:
+                    times = listing(time.columns), listing(self.row_time)
+                    self.objections[name] = f"its {times[0]} cannot be compared with {times[1]}"
                     continue
+                order, timed, why = self._timing(table, time, theirs[0])
+                options |= order
+            reason = f"several rows for each key, found {REASONS[min(p.evidence for p in key)]}"
             if self._accept(Aggregate, name, options, timed, reason, why):
                 self.used |= {stem(as_list(hop["table"])[0]) for hop in kept}
+
+    def _timing(self, table: Joined, time: TableTime, key: str) -> tuple[Options, Options, str]:
+        """The options that order its rows, those that cut them off, and why those do."""
+        times = table.moments(time.columns, time.grain)
+        order: Options = {"time": _one_or_many(time.columns)}
+        if (times.are_dates or not time.columns[1:]) and (
+            windows := windows_for(times, table.key(key).n_unique())
+        ):
+            order["windows"] = windows
+        if not (time.is_comparable and (own := self.own_times)):
+            return order, {}, ""
+        cutoffs, why = cutoff_options(times, time.grain, own, own.values[self.train_rows :])
+        return order, {"before": _one_or_many(self.row_time), **cutoffs}, why
 
     def _with_lookups(self, name: str) -> tuple[Joined, list[Options]]:
         """A second round reaches a table that hangs on another child table."""
@@ -199,18 +207,18 @@ class Relations:
                 break
         return table, list(hops.values())
 
-    def _child_keys(
-        self, pairs: list[KeyPair], time: list[str], is_cut: bool
-    ) -> list[list[KeyPair]]:
+    def _child_keys(self, pairs: list[KeyPair], time: TableTime | None) -> list[list[KeyPair]]:
         """With a time, each kind of entity has a history. Without, the finest key says the most."""
+        is_cut = time is not None and time.is_comparable
+        times = time.columns if time else []
         entities = [
-            pair for pair in pairs if pair.theirs not in time and pair.ours not in self.row_time
+            pair for pair in pairs if pair.theirs not in times and pair.ours not in self.row_time
         ]
         if not entities:
             return [pairs] if pairs else []
         values = {pair: self.keys.values(self.main, pair.ours) for pair in entities}
         entities.sort(
-            key=lambda p: (self.main.sources[p.ours][1] is not None, -len(values[p].distinct))
+            key=lambda p: (-len(values[p].distinct), self.main.sources[p.ours][1] is not None)
         )
         finest = entities[0]
         named = [
@@ -288,6 +296,11 @@ class Relations:
             return step, options, []  # Earlier labels are history.
         targets = {task.target.name.lower() for task in self.dataset.tasks}
         copies = copies_of_labels(made, [y[train] for y in self.dataset.ys])
+        if isinstance(step, Join):
+            with redirect_stderr(StringIO()):
+                whole = self.found.rows.head(self.train_rows)
+                looked_up = pd.DataFrame(step.transform(whole), whole.index)
+            copies += totals_of_labels(looked_up, Keys(whole)(list(step.pairs)), self.dataset.ys)
         sources = [source for column in copies for source in step.sources_of(column)]
         if isinstance(step, Aggregate):
             sources += [

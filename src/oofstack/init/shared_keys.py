@@ -11,7 +11,7 @@ from oofstack.data.ids import ID_NAME
 from oofstack.data.schema import WORDS
 from oofstack.relations.keys import folded, spelt
 from oofstack.relations.lookups import Joined
-from oofstack.relations.reading import is_text
+from oofstack.relations.reading import bare, is_text
 
 PROBES = 1000
 LEAST_DISTINCT = 8
@@ -57,7 +57,7 @@ class KeyValues:
 
     @property
     def bare(self) -> str:
-        return re.sub(r"[\W_]", "", self.name.lower())
+        return bare(self.name)
 
     @property
     def is_id(self) -> bool:

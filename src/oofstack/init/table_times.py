@@ -1,17 +1,21 @@
 """A child table's time, and the options of `aggregate` that follow from it."""
 
-from collections.abc import Collection, Sequence
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from oofstack.common.arrays import Array
+from oofstack.init.frequency import unit_of_parts
 from oofstack.init.later import TIME_NAME
 from oofstack.relations.lookups import Joined
 from oofstack.relations.times import Moments
 
 USUAL_DAYS = (0.01, 0.05, 0.25, 1, 3, 7, 14, 28, 56, 91, 182, 365, 730, 1825)
+GRAIN_DAYS = {"day": 1, "week": 7, "month": 31, "quarter": 91, "year": 365}
 LEAST_MOMENTS = 6
 
 
@@ -24,31 +28,67 @@ def date_columns(table: Joined, but: Collection[str] = ()) -> list[str]:
     return sorted(fullest, key=lambda name: table.values(name).to_physical().median() or 0)
 
 
+@dataclass(frozen=True)
+class TableTime:
+    columns: list[str]
+    is_comparable: bool
+    """With a row's own time."""
+    grain: Any = None
+    """Where its numbers, such as a year and a month, stand for dates."""
+
+
 def time_of(
     table: Joined, row_time: Sequence[str], own: Moments | None, key: Collection[str]
-) -> tuple[list[str], bool]:
-    """Its time's columns, and whether they can be compared with a row's own."""
+) -> TableTime | None:
+    """Best is one that can be compared with a row's own."""
     bare = {name.rpartition(".")[2].lower(): name for name in reversed(table.sources)}
-    same = [bare.get(name.rpartition(".")[2].lower()) for name in row_time]
-    if own and all(same) and table.moments(list(map(str, same))).are_dates == own.are_dates:
-        return list(map(str, same)), True
-    if dates := date_columns(table):  # The latest, as the rest of the row may be known only then.
-        return dates[-1:], bool(own and own.are_dates)
+    same = [bare.get(name.rpartition(".")[2].lower(), "") for name in row_time]
+    if own and all(same) and table.moments(same).are_dates == own.are_dates:
+        return TableTime(same, True)
     numbers = [
         name
         for name in table.sources
         if TIME_NAME.search(name.rpartition(".")[2])
         and name not in key
         and table.values(name).dtype.is_numeric()
-        and table.values(name).n_unique() >= LEAST_MOMENTS
     ]
-    for name in numbers if own and not own.are_dates and not row_time[1:] else ():
-        assert own is not None
-        low, high = np.nanquantile(table.moments([name]).values, [0.01, 0.99])
-        first, last = np.nanmin(own.values), np.nanmax(own.values)
-        if low < last and first - (last - first) <= high <= last + 3 * (last - first):
-            return [name], True
-    return numbers[:1], False
+    # The latest date, as the rest of the row may be known only then.
+    found = [TableTime([name], bool(own and own.are_dates)) for name in date_columns(table)[-1:]]
+    if own and own.are_dates:
+        found += _calendars(table, numbers)
+    for name in (name for name in numbers if table.values(name).n_unique() >= LEAST_MOMENTS):
+        found.append(
+            TableTime(
+                [name], bool(own and not row_time[1:] and _overlap(table.moments([name]), own))
+            )
+        )
+    return max(
+        found,
+        key=lambda each: (
+            each.is_comparable,
+            table.sources[each.columns[0]][1] is None and each.grain is None,
+        ),
+        default=None,
+    )
+
+
+def _calendars(table: Joined, numbers: Sequence[str]) -> Iterator[TableTime]:
+    years = [name for name in numbers if "year" in name.lower()][:1]
+    parts = [name for name in numbers if re.search("month|quarter|week", name.lower())][:1]
+    for names in filter(None, [years + parts, *([name] for name in numbers)]):
+        values = table.moments(names).values
+        values = np.unique(values[np.isfinite(values)])
+        is_year = names == years and len(values) and 1700 < values[0] <= values[-1] < 2300
+        if len(values) > 1 and (grain := "year" if is_year else unit_of_parts(values, names)):
+            yield TableTime(names, True, grain)
+
+
+def _overlap(theirs: Moments, own: Moments) -> bool:
+    low, high = np.nanquantile(theirs.values, [0.01, 0.99])
+    first, last = np.nanmin(own.values), np.nanmax(own.values)
+    return not own.are_dates and bool(
+        low < last and 2 * first - last <= high <= 4 * last - 3 * first
+    )
 
 
 def windows_for(theirs: Moments, keys: int) -> list[float]:
@@ -60,39 +100,54 @@ def windows_for(theirs: Moments, keys: int) -> list[float]:
         return []
     lengths = np.geomspace(shortest, longest, 3) if shortest < longest else np.array([longest])
     if theirs.are_dates:
-        least = 1 if grain_of(theirs) else 0
-        usual = [days for days in USUAL_DAYS if days >= least]
+        usual = [days for days in USUAL_DAYS if days >= GRAIN_DAYS.get(grain_of(theirs), 0)]
         return sorted({min(usual, key=lambda days: abs(np.log(days / each))) for each in lengths})
-    return sorted({_tidy(max(each, 1) if high - low > 3 else each) for each in lengths})
+    are_whole = not np.nansum(theirs.values % 1)
+    return sorted({_tidy(max(round(each), 1) if are_whole else each) for each in lengths})
 
 
-def grain_of(times: Moments) -> str | None:
-    some = Moments(times.values[:: len(times.values) // 100_000 + 1], times.are_dates)
-    if some.are_dates and np.array_equal(some.floored("day"), some.values, equal_nan=True):
-        return "month" if np.array_equal(some.floored("month"), some.values, True) else "day"
-    return None
+def grain_of(times: Moments) -> Any:
+    """The longest period that each of these times begins, if any."""
+    if not times.are_dates:
+        return None
+    dates = pd.to_datetime(
+        pd.unique(times.values[:: len(times.values) // 100_000 + 1]), unit="us"
+    ).dropna()
+    if (dates != dates.normalize()).any():
+        return None
+    begins = {
+        "year": dates.is_year_start.all(),
+        "quarter": dates.is_quarter_start.all(),
+        "month": dates.is_month_start.all(),
+        "week": dates.day_of_week.nunique() == 1,
+    }
+    return next((grain for grain in begins if begins[grain] and len(dates) > 2), "day")
 
 
-def cutoff_options(theirs: Moments, own: Moments, test: Array) -> tuple[dict[str, Any], str]:
-    """`test` has test's times. With a reason."""
+def cutoff_options(
+    theirs: Moments, grain: Any, own: Moments, test: Array
+) -> tuple[dict[str, Any], str]:
+    """`test` has test's times, and `grain` is that of `TableTime`. With a reason."""
     options: dict[str, Any] = {}
     reason = ""
-    if (grain := grain_of(theirs)) and grain_of(own) not in (grain, "month"):
+    found = grain_of(theirs)
+    if grain := grain or (
+        found if GRAIN_DAYS.get(found, 0) > GRAIN_DAYS.get(grain_of(own), 0) else None
+    ):
         options["grain"] = grain
         reason += f"; its times are whole {grain}s, so a row's own {grain} is left out"
     known = np.unique(theirs.values[:: len(theirs.values) // 1_000_000 + 1])
     step = np.nanmedian(np.diff(known)) if np.isfinite(known).sum() > 1 else np.inf
     end = np.nanmax(theirs.values)
-    behind = np.nanmax(test, initial=-np.inf) - end
-    if behind > 2.5 * max(step, own.unit * own.are_dates) and np.nanmedian(test) > end > np.nanmin(
-        own.values
-    ):
+    cutoffs = Moments(test, own.are_dates).floored(grain)
+    behind = np.nanmax(cutoffs, initial=-np.inf) - end
+    is_stale = behind > 1.5 * max(step, own.unit * own.are_dates)
+    if is_stale and np.nanmedian(test) > end > np.nanmin(own.values):
         until = (end // own.unit + 1) * own.unit
-        every = int(np.ceil((end + behind - until) / own.unit))
         options["until"] = (
             str(pd.Timestamp(until, unit="us").date()) if own.are_dates else int(until)
         )
-        options["every"] = every
+        options["every"] = max(int(np.ceil((end + behind - until) / own.unit)), 1)
         reason += "; it ends before test does, so training rows see it as out of date as test's do"
     return options, reason
 

@@ -97,7 +97,15 @@ def _find_files(files: Sequence[str], found: Findings, read: Read) -> None:
         found.record("id", asked[0], "the sample's first column")
         found.record("id_form", form, "the ids' parts are values of these columns")
     else:
-        raise UserError(f"no file is named like a test set among {listing(files)}. Give --test.")
+        how = (
+            "Give --test."
+            if test is None
+            else "Give each row one target: melt a column for each period."
+        )
+        raise UserError(
+            f"no file is named like a test set among {listing(files)}, and neither blank targets "
+            f"nor the sample's ids give one. {how}"
+        )
     found.record("sample", sample, "by its name" if sample else "no file is named like one")
     if answers := locate(files, "labels", given.get("labels")):
         found.record("labels", answers, "by its name; joined to train by its first column")

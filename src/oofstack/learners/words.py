@@ -35,9 +35,7 @@ class Words(Standardised):
         "pieces": 4,
         "rounds": 9,
     }
-    space = {
-        name: {"low": 0.1, "high": 4.0, "log": True} for name in ("characters", "levels", "numbers")
-    }
+    space = {name: {"low": 0.1, "high": 4.0, "log": True} for name in ("levels", "numbers")}
 
     def fit_standardised(self, fold: Fold) -> None:
         self.target = fold.target

@@ -12,7 +12,7 @@ from oofstack.common.errors import require_choice
 from oofstack.data.schema import WORDS
 from oofstack.relations.keys import Matcher, mapped, spelt
 from oofstack.relations.reading import is_text
-from oofstack.relations.times import Moments, moments
+from oofstack.relations.times import Grain, Moments, moments
 
 
 @dataclass
@@ -63,8 +63,9 @@ class Joined:
                 numbers = spelt(levels).str.extract(r"(\d+)$").cast(pl.Float32)
                 self.sources[f"{name} number"] = mapped(values, levels, numbers), places
 
-    def moments(self, names: list[str]) -> Moments:
-        return moments(pd.DataFrame({name: self.column(name).to_pandas() for name in names}), names)
+    def moments(self, names: list[str], grain: Grain | None = None) -> Moments:
+        frame = pd.DataFrame({name: self.column(name).to_pandas() for name in names})
+        return moments(frame, names, grain)
 
     def codes(self, other: "Joined", key: dict[str, str], matcher: Matcher) -> tuple[Array, Array]:
         return matcher([self.key(name) for name in key], [other.key(n) for n in key.values()])

@@ -26,16 +26,23 @@ def compact(frame: pd.DataFrame) -> pl.DataFrame:
 
 def stacked(files: Sequence[str], tables: Sequence[pl.DataFrame]) -> pl.DataFrame:
     """One table that came in several files, such as one for train and one for test."""
-    first = tables[0]
-    for file, table in zip(files[1:], tables[1:], strict=True):
+    first, *others = tables
+    if not others:
+        return first
+    names = {bare(name): name for name in first.columns}
+    tables = [first, *(each.rename(lambda name: names.get(bare(name), name)) for each in others)]
+    for file, table in zip(files, tables, strict=True):
         for name in first.columns:
             require_choice(name, table.columns, "column", file)
-    if len(tables) == 1:
-        return first
     try:
         return pl.concat([table[first.columns] for table in tables], how="vertical_relaxed")
     except pl.exceptions.PolarsError as error:
         raise UserError(f"{listing(files)} have columns of different types: {error}") from error
+
+
+def bare(name: str) -> str:
+    """What `id_01` and `ID-01` have in common."""
+    return "".join(filter(str.isalnum, name.lower()))
 
 
 def is_text(column: pl.Series) -> bool:

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from oofstack.common.arrays import Array
-from oofstack.problem.periods import time_values
+from oofstack.problem.periods import MONTHS, Frequency, time_values
 
-Grain = Literal["day", "month"]
+Grain = Literal["day", "week", "month", "quarter", "year"]
 DAY = 86_400e6
 
 
@@ -24,17 +24,21 @@ class Moments(NamedTuple):
         return DAY if self.are_dates else 1.0
 
     def floored(self, grain: Grain | None) -> Array:
+        """Of a table whose times begin such periods, only those before these are wholly past."""
         if grain is None:
             return self.values
         dates = pd.to_datetime(self.values, unit="us").to_numpy()
-        return _microseconds(dates.astype("M8[D]" if grain == "day" else "M8[M]"))
+        if grain in MONTHS:
+            return _microseconds(dates.astype("M8[M]") + 1 - MONTHS[grain])
+        return _microseconds(dates.astype("M8[D]") - 6 * (grain == "week"))
 
     def parsed(self, moment: str | float) -> float:
         return float(_microseconds(np.array(moment, "M8[us]")) if self.are_dates else moment)
 
 
-def moments(frame: pd.DataFrame, names: Sequence[str]) -> Moments:
-    times = time_values(frame, names)
+def moments(frame: pd.DataFrame, names: Sequence[str], grain: Grain | None = None) -> Moments:
+    """With a `grain`, a year and its parts become dates."""
+    times = Frequency(1, grain).dates(frame, names) if grain else time_values(frame, names)
     if times.dtype.kind == "M":
         return Moments(_microseconds(times.to_numpy()), True)
     return Moments(times.to_numpy(float, na_value=np.nan), False)

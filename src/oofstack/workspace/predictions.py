@@ -1,10 +1,11 @@
 """Predictions for new rows, from what was stored with each model and nothing that changed since."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from oofstack.common.arrays import Array
@@ -15,10 +16,11 @@ from oofstack.data.archives import is_table
 from oofstack.data.composed_ids import completed
 from oofstack.data.dataset import read_train_and_test
 from oofstack.data.new_rows import read_new_rows
-from oofstack.data.notes import to_stderr
+from oofstack.data.notes import counted, to_stderr
 from oofstack.data.reading import Table, read_table
 from oofstack.data.schema import Schema
 from oofstack.ensemble.fitted import FittedModel
+from oofstack.problem.timeline import Timeline
 from oofstack.relations.declared import stem
 from oofstack.training.rows import AS_READ
 from oofstack.workers import machine
@@ -39,6 +41,8 @@ def predict(
     submitted = submitted_from(store, model)
     new = NewRows(store, table, tables)
     rows, keys = new.read(new.current)
+    if timeline := store.timeline(new.settings):
+        to_stderr(_outside_the_horizon(store, timeline, rows))
     predictions = new.predictions_of(submitted.model)
     if tables is not None and not new.replaced:
         raise UserError(f"{tables} has none of the side tables that {submitted.model!r} reads.")
@@ -49,6 +53,19 @@ def predict(
     with stored_code(store.paths, store.paths.stack):
         decided = submitted.decide(submitted.post.apply(predictions, rows))
     return store.layout.fill(keys, store.tasks, decided)
+
+
+def _outside_the_horizon(store: Store, timeline: Timeline, rows: pd.DataFrame) -> Iterator[str]:
+    train, test = (
+        np.nanmax(timeline.periods(store.frame(side, timeline.time))) for side in ("train", "test")
+    )
+    periods = timeline.periods(rows)
+    for count, where in (
+        ((periods <= train).sum(), "within train"),
+        ((periods > test).sum(), "after test"),
+    ):
+        if count:
+            yield f"the CV score does not hold for the {counted(count, 'row')} {where}"
 
 
 class NewRows:
