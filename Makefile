@@ -1,13 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
-OOFSTACK := $(BIN)/oofstack
+# The pipeline runs in the active environment if that has oofstack. Tests always run in .venv.
+ACTIVE := $(shell command -v oofstack)
+OOFSTACK := $(if $(ACTIVE),oofstack,$(BIN)/oofstack)
 
 # help, run, plan, tune and submit are those of every workspace.
 include src/oofstack/init/template/pipeline.mk
 
-.PHONY: test test-slow lint lock
+.PHONY: test test-slow test-floors lint lock
 
-setup: .venv/installed
+setup: $(if $(ACTIVE),,.venv/installed)
 
 .venv/installed: requirements.lock pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -19,13 +21,19 @@ setup: .venv/installed
 	$(BIN)/pip install --quiet --constraint requirements.lock --editable '.[torch,foundation,embed]'
 	@touch $@
 
-test: setup ## Run the tests
+test: .venv/installed ## Run the tests
 	$(BIN)/pytest -q -n 2 --dist loadfile -m 'not slow'
 
 test-slow: .venv/extras ## Run the longer tests: DVC, upgrades, kills, a cluster, a browser, PyTorch
 	$(BIN)/pytest -q -n 2 --dist loadfile -m slow
 
-lint: setup ## Run ruff and mypy
+test-floors: ## Run the tests on the oldest versions that pyproject.toml allows
+	$(PYTHON) -m venv .venv-floors
+	sed -nE '/^dependencies/,/^]/s/^ +"([^>]+)>=([0-9.]+).*/\1==\2/p' pyproject.toml > .venv-floors/pins
+	.venv-floors/bin/pip install --quiet --constraint .venv-floors/pins --editable '.[dev]'
+	.venv-floors/bin/pytest -q -n 2 --dist loadfile -m 'not slow'
+
+lint: .venv/installed ## Run ruff and mypy
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy

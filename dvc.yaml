@@ -1,5 +1,6 @@
 # The pipeline. It needs no edits: settings, feature sets and models are in params.yaml.
 # `check` and `plan` write a small spec for each later stage, which runs again only if its own changes.
+# A stage in a `foreach` takes its name from DVC_STAGE, so no shell has to quote it.
 # Outputs that hold the competition's rows are not cached, so `dvc push` and `dvc pull` pass them by.
 stages:
   check:
@@ -25,7 +26,7 @@ stages:
   features:
     foreach: ${features}
     do:
-      cmd: oofstack stage features '${key}'
+      cmd: oofstack stage features
       deps: ["models/specs/features/${key}.yaml", data/prepared]
       outs:
         - "data/features/${key}": {cache: false, push: false}
@@ -38,7 +39,7 @@ stages:
   oof:
     foreach: ${models}
     do:
-      cmd: oofstack stage oof '${key}'
+      cmd: oofstack stage oof
       deps: ["models/plans/${key}.yaml"]
       outs: ["models/oof/${key}"]
 

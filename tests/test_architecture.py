@@ -13,9 +13,12 @@ from oofstack.learners import LEARNERS
 LAYERS = [
     "commands",
     "init",
+    "notebook",
+    "bundle",
     "search",
     "pipeline",
     "report",
+    "history",
     "kaggle",
     "workspace",
     "ensemble",

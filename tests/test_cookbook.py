@@ -195,17 +195,16 @@ EFFECTS = {
     "A feature that sees the target": holds(lambda project: beats(project, "rated", "linear")),
     "A step as a class": holds(lambda project: beats(project, "valued", "linear")),
     "Your own learner": own_learner,
+    "Your own objective": holds(lambda p: np.mean(oof(p, "generous") > HOUSES.price[:200]) > 0.65),
     "Your own metric": own_metric,
     "Columns for folds and post steps only": withheld_column,
     "The training side of a fold": training_side,
     "Building on another model": building_on_a_model,
     "After prediction": after_prediction,
     "Several seeds": holds(lambda p: len(p.json("models/oof/steady/manifest.json")["rounds"]) == 9),
-    "A deeper stack, and two final picks": deeper_stack,
+    "A deeper stack": deeper_stack,
     "Predictions made elsewhere": made_elsewhere,
-    "New rows, and code competitions": holds(
-        lambda p: prices(p, "new.csv") == pytest.approx(prices(p))
-    ),
+    "New rows": holds(lambda p: prices(p, "new.csv") == pytest.approx(prices(p))),
     "Before a long run": holds(lambda project: project.params["models"]["linear"]["frozen"]),
     "In a notebook": notebook,
     "All together": all_together,
@@ -224,7 +223,7 @@ def test_a_recipe_of_the_first_release(project, title, capsys):
     if title == "Before a long run":
         assert "0 of 2 models would train" in capsys.readouterr().out
     else:
-        EFFECTS[title](project)
+        next(EFFECTS[each] for each in EFFECTS if title.startswith(each))(project)
 
 
 def test_the_gpu_recipe_is_valid(project):

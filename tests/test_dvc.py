@@ -156,7 +156,7 @@ def test_what_a_kill_leaves_is_mended_without_training(project):
             entry.unlink()
     output = project.sh("make", "run")
     assert "dvc.lock is damaged" in output
-    assert "Running stage 'oof@" not in output
+    assert "  fold " not in output
     assert (project.root / "dvc.lock").read_text().count("cmd:") == lock.count("cmd:")
 
 

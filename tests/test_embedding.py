@@ -51,3 +51,13 @@ def test_init_uses_it_and_it_knows_words_that_train_lacks(tmp_path):
     said = only_meaning(project).sh("dvc", "repro", env=offline, fails=True)
     assert "could not be loaded" in said
     assert "give `folder:`" in said
+
+
+def test_a_bundle_holds_the_weights(tmp_path):
+    _, folder = download(tmp_path / "data")
+    project = only_meaning(Project.from_files(folder, "accuracy"))
+    project.sh("dvc", "repro")
+    project.sh("oofstack", "bundle", "--out", "bundle", "--python")
+    offline = os.environ | {"HF_HOME": str(tmp_path / "empty")}
+    project.sh("python", "bundle/predict.py", folder / "test.csv", "new.csv", env=offline)
+    assert project.csv("new.csv").equals(project.csv())

@@ -102,7 +102,7 @@ def test_nothing_runs_on_after_the_command_alone_is_killed(tmp_path, monkeypatch
 def test_ctrl_c_stops_a_run_that_would_go_on_past_a_failure(tmp_path):
     project = started(tmp_path).set(models=dict.fromkeys("ab", MODELS["slow"]))
     output = interrupted(project, "  fold ", 0, signal.SIGINT)
-    assert output.count("Running stage 'oof@") == 1
+    assert len(set(re.findall(r"^(\w+)  fold ", output, re.M))) == 1
     assert "Traceback" not in output
 
 

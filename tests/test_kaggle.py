@@ -4,10 +4,15 @@ import gzip
 import shutil
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from kaggle_stand_in import KEY, StandIn
 from support import Project, table, write_files
 
+from oofstack import Workspace
+from oofstack.common.errors import UserError
+from oofstack.data.reading import from_frame
+from oofstack.init.kaggle_metrics import metric_named
 from oofstack.kaggle.log import SubmissionLog
 
 
@@ -47,6 +52,7 @@ def test_success_is_logged_and_the_same_file_is_not_sent_twice(project, kaggle):
     assert f"CV score {project.score:.5f}, public score 0.91234" in output
     assert kaggle.submissions[0]["description"].startswith(message)
     assert not (project.root / "made").exists()
+    assert list(Workspace(project.root).history().public) == ["0.91234"]
     (entry,), sent = log(project).entries(), (project.root / "reports/submission.csv").read_bytes()
     folder = log(project).folder_of(entry)
     assert (
@@ -193,3 +199,26 @@ def test_init_downloads_the_data_and_takes_the_metric(tmp_path, kaggle):
     kaggle.competition["evaluationMetric"] = "Something of their own"
     command = ["oofstack", "init", "other", "--kaggle", "demo"]
     assert "Give --metric" in Project(tmp_path).sh(*command, env=kaggle.environment, fails=True)
+
+
+@pytest.mark.parametrize(
+    ("theirs", "ours"),
+    [
+        ("Mean Squared Log Error", "rmsle"),
+        ("Mean Squared Error", "rmse"),
+        ("MAP@{K}", "map@3"),
+        ("Mean Average Precision at K", "map@3"),
+        ("Mean Columnwise Area Under Receiver Operating Characteristic Curve", "auc"),
+        ("Mean Columnwise Mean Absolute Error", "mae"),
+        ("Multiclass Loss (Deprecated)", "logloss"),
+        ("Cohen Kappa Score", "qwk"),
+    ],
+)
+def test_kaggles_names_for_metrics(theirs, ours):
+    sample = from_frame("sample", pd.DataFrame({"id": [1, 2], "y": ["a b c", "b c a"]}))
+    assert metric_named(theirs, sample)[0] == ours
+
+
+def test_a_k_that_the_sample_does_not_show_is_asked_for():
+    with pytest.raises(UserError, match="such as map@3"):
+        metric_named("MAP@{K}", from_frame("sample", pd.DataFrame({"id": [1], "y": ["a"]})))

@@ -70,9 +70,14 @@ def test_new_rows_meet_other_tables_as_they_are_now(tmp_path, capsys):
     assert "'data/raw/extra.csv', which its steps read as it is now" in capsys.readouterr().err
 
 
+def stamps(project):
+    files = (path for path in project.root.rglob("*") if ".work" not in path.parts)
+    return {path: path.stat().st_mtime_ns for path in files if path.is_file()}
+
+
 def test_trying_an_entry_leaves_the_pipeline_alone(tmp_path):
     project = Project.start(tmp_path, table()).set(models={"linear": LINEAR, "trees": TREES}).run()
-    before = {path: path.stat().st_mtime_ns for path in project.root.rglob("*") if path.is_file()}
+    before = stamps(project)
     workspace = Workspace(project.root)
     same = workspace.try_model(TREES, against="trees")
     assert (same.score, same.gain.value) == (project.score_of("trees"), 0)
@@ -80,9 +85,7 @@ def test_trying_an_entry_leaves_the_pipeline_alone(tmp_path):
     blind = {"blind": {"steps": [{"drop": {"columns": "x"}}]}}
     worse = workspace.try_model(LINEAR | {"features": "blind"}, against="linear", features=blind)
     assert "worse, more than noise" in repr(worse)
-    assert {
-        path: path.stat().st_mtime_ns for path in project.root.rglob("*") if path.is_file()
-    } == before
+    assert stamps(project) == before
 
 
 def test_a_saved_pair_joins_the_stack(tmp_path):

@@ -44,6 +44,21 @@ def test_a_planted_shift_is_flagged(tmp_path):
     assert re.match("Train and test differ.*noise", warning)
 
 
+def test_the_advice_fits_forward_folds(tmp_path):
+    whole = noisy().assign(day=lambda rows: rows.id // 10, noise=lambda rows: rows.id / 100)
+    (warning,) = warnings_in(page_of(Project.start(tmp_path, whole, "auc", "--time", "day")))
+    assert warning.endswith("they allow for drift.")
+
+
+def test_a_tiny_test_file_and_importance_by_model(tmp_path):
+    project = Project.start(tmp_path, noisy(), test_rows=5).merge(models={"trees": TREES})
+    page = page_of(project)
+    assert '"label": "trees"' in page
+    words = re.sub(r"<script.*?</script>", "", page, flags=re.S)
+    assert not re.search(r"\bnan\b", words)
+    assert "oofstack bundle" in words
+
+
 def test_the_terminal_marks_new_models_and_the_change(tmp_path, capsys):
     project = Project.start(tmp_path, noisy(), test_rows=400).run(report=True)
     assert "previous run" not in capsys.readouterr().out

@@ -1,6 +1,7 @@
 """Every command uses the state that made the submission, or says that it is out of date."""
 
 import os
+import re
 import shutil
 import sys
 
@@ -135,7 +136,7 @@ def test_the_text_step_declares_its_library(project):
 @pytest.mark.slow
 def test_make_run_sees_an_upgrade_that_dvc_cannot(project, tmp_path):
     output = project.sh("make", "run", env=upgraded(tmp_path, library="tabulate"))
-    assert output.count("Running stage 'oof@") == output.count("Running stage 'oof@mine'") == 1
+    assert set(re.findall(r"^(\w+)  fold ", output, re.M)) == {"mine"}
 
 
 def test_a_frozen_model_outlasts_edits_and_a_new_metric(project, capsys):

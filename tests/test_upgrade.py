@@ -65,8 +65,8 @@ def test_it_opens_whole_and_runs_frozen(project):
     project.merge(features={"kept": eval(kept)}).set(stack=stack)
 
     output = project.sh("make", "run")
-    assert "Running stage 'stack'" in output
-    assert "Running stage 'oof@" not in output
+    assert project.json("models/stack/summary.json")["format"] == 2
+    assert "  fold " not in output
     assert stored_files(project) == before
     new = pd.read_csv(project.root / "reports/submission.csv")
     assert new.y.corr(submission.y) > 0.85

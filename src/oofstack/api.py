@@ -1,7 +1,6 @@
 """A workspace as a notebook sees it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -10,52 +9,40 @@ import pandas as pd
 
 from oofstack.common.arrays import Array
 from oofstack.common.errors import UserError, require_choice
-from oofstack.common.formatting import figure
 from oofstack.data.reading import from_frame, read_table
 from oofstack.ensemble.outside_pair import FOLD, as_table, checked_pair
-from oofstack.pipeline.checks import check_names, check_settings
+from oofstack.notebook.attempt import Attempt
+from oofstack.notebook.tables import Matrices, history_frame, leaderboard_frame, matrices
+from oofstack.notebook.trying import Bench
+from oofstack.pipeline.checks import check_names
 from oofstack.pipeline.pending import say_if_out_of_date
-from oofstack.pipeline.specs import Specs
-from oofstack.problem.noise import Estimate
 from oofstack.problem.pair import Pair, write_frames
-from oofstack.report.leaderboard import describe
-from oofstack.settings.fields import Entries
-from oofstack.settings.sections import FeatureSet, Model
-from oofstack.settings.validation import parse
-from oofstack.training.loop import cross_validate
-from oofstack.training.progress import Progress
-from oofstack.workers import machine
-from oofstack.workers.pool import in_this_process
 from oofstack.workspace import predictions
-from oofstack.workspace.assembly import Assembly
 from oofstack.workspace.editing import add_model
 from oofstack.workspace.params import read_settings
 from oofstack.workspace.paths import Paths
-from oofstack.workspace.results import ModelResult, pair_of
-from oofstack.workspace.spec import Spec
 from oofstack.workspace.store import Store
 
 Predictions: TypeAlias = Array | pd.Series | pd.DataFrame
 
 
-@dataclass(frozen=True, repr=False)
-class Attempt:
-    score: float
-    gain: Estimate
-    """Over the other model, paired. Positive is better, whichever way the metric runs."""
-    oof: pd.DataFrame
-    test: pd.DataFrame
-
-    def __repr__(self) -> str:
-        return f"CV {figure(self.score)}: {describe(self.gain)}"
-
-
 class Workspace:
-    """Reads what the last `dvc repro` stored. Only `save_pair` writes anything."""
+    """Reads what the last `dvc repro` stored. Only `save_pair` and `keep` add to it."""
 
     def __init__(self, folder: Path | str = ".") -> None:
         self.paths = Paths(folder)
-        self._attempts = 0
+        self._bench = Bench(self.paths)
+
+    def _repr_html_(self) -> str | None:
+        has_run = (self.paths.stack / "summary.json").exists()
+        return self.leaderboard().to_html(na_rep="") if has_run else None
+
+    def leaderboard(self) -> pd.DataFrame:
+        say_if_out_of_date(self.paths)
+        return leaderboard_frame(self.paths)
+
+    def history(self) -> pd.DataFrame:
+        return history_frame(self.paths)
 
     @property
     def _store(self) -> Store:
@@ -101,53 +88,58 @@ class Workspace:
         require_choice(model, [*settings.models, *settings.stack.models], "model", "pair")
         return store.read_pair(store.folder_of(model))[0]
 
+    def matrices(
+        self, features: str = "base", fold: int | None = None, target: str | None = None
+    ) -> Matrices:
+        """A feature set's columns for a fold's fit rows, its held-out rows and test.
+
+        Steps that see labels learn from the fit rows alone. Without a `fold`, those are all rows.
+        """
+        return matrices(self._store, features, fold, target)
+
     def try_model(
-        self, entry: Mapping[str, Any], against: str, features: Mapping[str, Any] | None = None
+        self, entry: Any, against: str | None = None, features: Mapping[str, Any] | None = None
     ) -> Attempt:
-        """Cross-validate an entry written as in params.yaml. `features` adds feature sets."""
-        store = self._store
-        settings = read_settings(self.paths)
-        name = "attempt_"
-        other = self._pair(store, against)
-        settings = replace(
-            settings,
-            features=settings.features | parse(Entries[FeatureSet], features, "features"),
-            models=settings.models | {name: parse(Model, dict(entry), "entry")},
-        )
-        check_settings(self.paths, settings)
-        assembly = Assembly(store, settings)
-        specs = Specs(self.paths, settings)
-        inputs = {"data.yaml": specs.data(), "folds.yaml": specs.folds()}
-        if any(Spec.read(self.paths.specs / file) != spec for file, spec in inputs.items()):
-            raise UserError("the data or the folds are out of date. Run `dvc repro`.")
-        for each in assembly.components.feature_sets_read(name):
-            if not assembly.features.is_stored(each, specs.features(each).text):
-                assembly.features.fit(each)
-        jobs = assembly.jobs(name)
-        outcomes = cross_validate(jobs, in_this_process(jobs, machine.cores()), Progress(jobs))
-        pair = ModelResult.after_post(store, name, settings.models[name], pair_of(outcomes)).pair
-        self._attempts += 1
-        gain = store.problem.gain(pair.oof, other.oof, self._attempts)
-        return Attempt(store.problem.score(pair.oof), gain, *pair.frames(store.tasks, *store.ids))
+        """Cross-validate an idea, and compare it with a model and with the stack.
+
+        entry: one as in params.yaml, an estimator, or a step or a list of steps to add to the
+            model `against`. Objects may stand wherever params.yaml has an import path.
+        against: by default the best base model, or for a meta-model the submitted one.
+        features: more feature sets, by name.
+        """
+        return self._bench.attempt(entry, against, features)
 
     def save_pair(
-        self, name: str, oof: Predictions, test: Predictions, on_these_folds: bool = False
+        self,
+        name: str,
+        oof: Predictions,
+        test: Predictions,
+        on_these_folds: bool = False,
+        replace: bool = False,
     ) -> None:
         """Check a pair, store it under data/external, and list it in params.yaml."""
         store = self._store
         settings = read_settings(self.paths)
         folder = self.paths.external / name
-        check_names([*settings.models, *settings.stack.models, name], "models")
-        if folder.exists():
-            raise UserError(f"{self.paths.relative(folder)} exists. Choose another name.")
+        place = self.paths.relative(folder)
+        is_listed = name in settings.models and settings.models[name].pair == place
+        if not is_listed:
+            check_names([*settings.models, *settings.stack.models, name], "models")
         pair, verified = checked_pair(
             as_table("oof", oof), as_table("test", test), store.problem, *store.ids
         )
         frames = pair.frames(store.tasks, *store.ids)
         if verified or on_these_folds:
             frames[0][FOLD] = store.problem.folds.first_fold
+        files = [folder / f"{part}.parquet" for part in ("oof", "test")]
+        if folder.exists():
+            if not all(map(Path.exists, files)):
+                raise UserError(f"{place} exists. Choose another name.")
+            if not (replace or all(map(pd.DataFrame.equals, frames, map(pd.read_parquet, files)))):
+                raise UserError(f"{place} exists. Choose another name, or give replace=True.")
         write_frames(folder, *frames)
-        add_model(self.paths, name, {"pair": self.paths.relative(folder)})
+        if not is_listed:
+            add_model(self.paths, name, {"pair": place})
 
     def predict(
         self,

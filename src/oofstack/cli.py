@@ -3,6 +3,7 @@
 import argparse
 import gc
 import importlib
+import io
 import math
 import os
 import sys
@@ -18,11 +19,22 @@ from oofstack.workspace.paths import Paths
 
 STAGES = ("check", "prepare", "folds", "features", "plan", "oof", "stack", "submission", "report")
 SECONDS_IN = {"s": 1, "m": 60, "h": 3600}
+THREAD_SETTINGS = {
+    # Parallel work is by folds. Idle BLAS threads would only compete with it.
+    "OPENBLAS_NUM_THREADS": "1",
+    "VECLIB_MAXIMUM_THREADS": "1",
+    # On a busy machine, a thread that spins for long holds the core that its partner waits for.
+    "GOMP_SPINCOUNT": "2000",
+    "KMP_BLOCKTIME": "0",
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    # Parallel work is by folds. Idle BLAS threads would only compete with it.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for variable, value in THREAD_SETTINGS.items():
+        os.environ.setdefault(variable, value)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Windows would write a pipe in its old code page.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)
     # Imports make many objects and no garbage, and every stage starts with them.
     gc.set_threshold(200_000, 20, 20)
     options = vars(_parser().parse_args(arguments))
@@ -93,11 +105,34 @@ def _parser() -> argparse.ArgumentParser:
         "--tables", type=Path, metavar="FOLDER", help="newer side tables, under the same names"
     )
 
+    history = command("history", "list every run, or go back to one")
+    history.add_argument("--restore", type=_positive, metavar="RUN", help="it trains nothing")
+
+    finals = command("finals", "pick and write the two final submissions")
+    finals.add_argument(
+        "--private",
+        type=_share,
+        default=0.7,
+        metavar="SHARE",
+        help="of test, in the private leaderboard, such as 80%% (default: 70%%)",
+    )
+
+    bundle = command("bundle", "write all that an offline Kaggle notebook needs")
+    bundle.add_argument("--out", type=Path, required=True, metavar="FOLDER")
+    bundle.add_argument("--model", help="use this entry in place of the chosen one")
+    bundle.add_argument(
+        "--python",
+        dest="pythons",
+        nargs="*",
+        metavar="3.N",
+        help="fetch packages for these, or for none (default: Kaggle's and this one)",
+    )
+
     folds = command("folds", "export the folds as CSV")
     folds.add_argument("--out", type=Path, help="default: reports/folds.csv")
 
     stage = command("stage", "run one stage, as dvc.yaml does")
-    stage.add_argument("stage", choices=STAGES)
+    stage.add_argument("stage", choices=[*STAGES, "attempt"])
     stage.add_argument("name", nargs="?")
     return parser
 
@@ -174,6 +209,15 @@ def _seconds(text: str) -> float:
         if 0 < float(number) < math.inf:
             return float(number) * SECONDS_IN[unit]
     raise argparse.ArgumentTypeError(f"{text!r} is not a time such as 90, 5m or 1h")
+
+
+def _share(text: str) -> float:
+    with suppress(ValueError):
+        share = float(text.removesuffix("%"))
+        share /= 100 if text.endswith("%") or share > 1 else 1
+        if 0 < share <= 1:
+            return share
+    raise argparse.ArgumentTypeError(f"{text!r} is not a share such as 80% or 0.8")
 
 
 def _weights(text: str) -> dict[str, float]:

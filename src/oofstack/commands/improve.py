@@ -22,13 +22,13 @@ def run(paths: Paths, timeout: float) -> None:
     _require_open_stack(settings)
     sources = sources_of(Specs(paths, settings))
     with take_turn(paths.work / "improve.lock", "improving this workspace", patience=0):
-        repro(paths, "--quiet")
+        repro(paths)
         leaderboard(paths)  # So that the last one compares with this run.
         improver = Improver(paths, settings, sources, end)
         improver.run()
         if not improver.tried:
             print("Nothing could be tried in the time. Give a longer --timeout.")
-        repro(paths, "--quiet")
+        repro(paths)
     print(leaderboard(paths), "", "Submission: reports/submission.csv", sep="\n")
 
 

@@ -10,9 +10,11 @@ from oofstack.data.archives import gather_tables
 from oofstack.data.originals import find_originals
 from oofstack.data.reading import read_table
 from oofstack.features.in_advance import require_country
+from oofstack.init.files import locate
 from oofstack.init.first_params import finding_lines, first_params, step_lines
 from oofstack.init.folds import infer_folds
 from oofstack.init.forecast_portfolio import ForecastPortfolio
+from oofstack.init.kaggle_metrics import metric_named, require_known
 from oofstack.init.portfolio import Effort, Portfolio
 from oofstack.init.scaffold import require_no_pipeline, without_strays, write_workspace
 from oofstack.init.side_tables import SideTables, find_side_tables
@@ -45,14 +47,17 @@ def run(
         require_country(given["country"])
     with tempfile.TemporaryDirectory() as scratch:
         if kaggle and not (data and metric):
-            data, metric = _from_kaggle(kaggle, data, metric, Path(scratch))
-        if data is None or metric is None:
+            data, kaggles_metric = _from_kaggle(kaggle, data, metric, Path(scratch))
+        if data is None or not (metric or kaggle):
             raise UserError("give --data and --metric, or --kaggle.")
         source, tables = without_strays(paths, *gather_tables(data, Path(scratch) / "unpacked"))
+        read = cache(lambda name: read_table(source / name))
+        if metric is None:
+            sample = locate(tables, "sample", given["sample"])
+            metric, reason = metric_named(kaggles_metric, read(sample) if sample else None)
+            print(f"metric: {metric} # {reason}")
         scorer = find_metric(metric)
-        found, dataset = infer_data(
-            tables, scorer, given, cache(lambda name: read_table(source / name))
-        )
+        found, dataset = infer_data(tables, scorer, given, read)
         folds = infer_folds(
             dataset, found, Portfolio(dataset, effort, SideTables(dataset.test)).fold_count, given
         )
@@ -97,18 +102,14 @@ def _about_original(found: tuple[str, str | None]) -> str:
 def _from_kaggle(
     slug: str, data: Path | None, metric: str | None, scratch: Path
 ) -> tuple[Path, str]:
+    """Where the data is, and Kaggle's name for the metric."""
     kaggle = Kaggle(slug, KAGGLE_SECONDS)
     details = kaggle.details()
     if metric is None:
-        try:
-            metric = find_metric(details.evaluation_metric.replace(".", " ")).name
-        except UserError as error:
-            raise UserError(
-                f"{slug} is scored by {details.evaluation_metric!r}. Give --metric."
-            ) from error
+        require_known(details.evaluation_metric)
     if data is None:
         if not details.user_has_entered:
             raise UserError(f"you have not entered {slug}. Join it and accept its rules on Kaggle.")
         print(f"Downloading {slug}", flush=True)
         kaggle.download(scratch)
-    return data or scratch, metric
+    return data or scratch, details.evaluation_metric

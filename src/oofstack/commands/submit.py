@@ -43,7 +43,7 @@ def run(paths: Paths, message: str, again: bool, model: str | None) -> None:
         raise UserError(f"Kaggle could not score submission {entry.ref}: {entry.error}")
     public = entry.public_score or "not in yet; `oofstack submissions` fetches it later"
     print(f"CV score {figure(submitted.cv_score)}, public score {public}", flush=True)
-    repro(paths, "--quiet", "report")
+    repro(paths, "report")
 
 
 def _make_agrees() -> bool:
@@ -73,7 +73,7 @@ def _upload(
         sending.require_new(log, competition, file_digest(file), listed)
     if kaggle.submissions_left() < 1:
         raise UserError(f"you have no submissions left today in {competition}.")
-    used = [paths.params, paths.root / "dvc.lock"]
+    used = [paths.params, paths.root / "dvc.lock", paths.stack / "summary.json"]
     entry = log.begin(file, used, competition, submitted.model, submitted.cv_score, message)
     entry = sending.send(log, kaggle, entry, file, listed)
     print(f"Submitted {file.name} to {competition}: reference {entry.ref}", flush=True)

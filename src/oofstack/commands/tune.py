@@ -42,7 +42,7 @@ def run(
     require_choice(model, trained, "base model", "tune")
     needs_stack = goal == "stack" or keep is not None
     stages = [f"oof@{name}" for name in stack_around(settings, model)] if needs_stack else ["plan"]
-    repro(paths, "--quiet", *stages)
+    repro(paths, *stages)
     sources = sources_of(Specs(paths, settings))
     tuner = Tuner(paths, settings, model, goal, seed)
     with closing(tuner.study):

@@ -10,6 +10,10 @@ from pathlib import Path
 class UserError(Exception):
     """A fault in the user's files, settings or code, described well enough to mend it."""
 
+    def _render_traceback_(self) -> list[str]:
+        """What Jupyter shows in place of a traceback."""
+        return [f"error: {self}"]
+
 
 def listing(items: Iterable[object], most: int = 8) -> str:
     names = [repr(str(item)) for item in items]

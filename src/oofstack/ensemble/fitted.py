@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from oofstack.common.arrays import Array
+from oofstack.common.pickles import loads
 from oofstack.ensemble.decisions import Rule
 from oofstack.ensemble.meta import meta_frames
 from oofstack.ensemble.post import Post
@@ -28,11 +29,23 @@ class FittedModel:
     """How its rows were typed."""
     inputs: Sequence[str] = ()
 
+    def inputs_in_use(self) -> list[str]:
+        """Without those that a blend gives no weight, for any target."""
+        learners = [loads(model).learner for bag in self.bags for model, _ in bag.members]
+        weights: list[dict[str, float]] = [
+            each.weights() if each.blends else {} for each in learners
+        ]
+        return [name for name in self.inputs if any(each.get(name, 1) for each in weights)]
+
     def predict(self, frames: Frames, inputs: Mapping[str, Array], threads: int) -> Array:
+        """`inputs` has the predictions of those in use."""
         views = [{name: frames[name] for name in self.feature_sets}] * len(self.bags)
         if self.inputs:
             features = next((frames[name] for name in self.feature_sets), None)
-            views = meta_frames(self.post.tasks, inputs, features)
+            width = sum(task.target.width for task in self.post.tasks)
+            stand_in = np.full((len(frames[AS_READ]), width), 0.5)
+            every = {name: inputs.get(name, stand_in) for name in self.inputs}
+            views = meta_frames(self.post.tasks, every, features)
         parts = [bag.predict(view, threads) for bag, view in zip(self.bags, views, strict=True)]
         return self.post.apply(np.hstack(parts), frames[AS_READ])
 

@@ -28,7 +28,7 @@ class Adapter(Step):
     """Takes the options that are ours, unless the user's code has one of that name."""
 
     replaces = True
-    own_options: tuple[str, ...] = ("sees", "files")
+    own_options: tuple[str, ...] = ("sees", "files", "pretrained")
     arguments = 0
     """How many the engine passes ahead of the options."""
 
@@ -42,6 +42,7 @@ class Adapter(Step):
             raise UserError(f"{where}: write `tables: {{argument: file.csv}}`.")
         self.tables = list(map(str, self.table_arguments.values()))
         self.files = list(map(str, as_list(self.declared.get("files"))))
+        self.pretrained = list(map(str, as_list(self.declared.get("pretrained"))))
         self.sees = self.declared.get("sees", self.sees)
         require_choice(self.sees, get_args(Sees), "value", f"{where}.sees")
         check_options(code, [*self.options, *self.table_arguments], where, self.arguments)

@@ -12,7 +12,8 @@ from oofstack.features.columns import ColumnStep, Names, is_prose
 from oofstack.settings.fields import Between
 from oofstack.training.step import Columns, Context
 
-USUAL_MODEL = "sentence-transformers/all-MiniLM-L6-v2"
+PUBLISHER = "sentence-transformers"
+USUAL_MODEL = f"{PUBLISHER}/all-MiniLM-L6-v2"
 
 
 class Embed(ColumnStep):
@@ -33,6 +34,7 @@ class Embed(ColumnStep):
         self.columns = columns
         self.model = model
         self.files = [folder] if folder else []
+        self.pretrained = [] if folder else [model if "/" in model else f"{PUBLISHER}/{model}"]
         self.batch = batch
         self.devices = (device,)
 

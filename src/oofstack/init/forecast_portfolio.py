@@ -17,6 +17,7 @@ from oofstack.problem.timeline import Timeline
 
 MOST_ROWS = 150_000
 MOST_GROUPS = 4
+FEW_HORIZONS = 6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,6 +77,12 @@ class ForecastPortfolio(Portfolio):
         return [*(series if series[1:] else []), *fixed][:MOST_GROUPS]
 
     @cached_property
+    def has_short_history(self) -> bool:
+        """Then what lags teach rests on a few stretches of time, whose drift need not go on."""
+        periods = self.timeline.periods(self.dataset.train)
+        return bool(np.nanmax(periods) - np.nanmin(periods) < FEW_HORIZONS * self.timeline.horizon)
+
+    @cached_property
     def models(self) -> Entries:
         most = MOST_ROWS * (3 if self.effort == "thorough" else 1)
         models = {
@@ -84,7 +91,10 @@ class ForecastPortfolio(Portfolio):
         if self.effort != "quick" and self.timeline.cycle > 1:
             trees = self._trees("seasonal", most // 2, learning_rate=0.08, extra_trees=True)
             models["seasonal_lightgbm"] = trees | self._fit(most // 2, "season")
-        if self.effort != "quick":
+        if self.effort != "quick" and self.has_short_history:
+            trees = self._trees("base", most, learning_rate=0.06)
+            models["calendar_lightgbm"] = trees | self._fit(most, "level")
+        elif self.effort != "quick":
             network = entry("network", "past", layers=[96, 48], pieces=0, rounds=12, patience=0)
             models["network"] = network | self._fit(most, "level")
         return models | {
@@ -109,7 +119,9 @@ class ForecastPortfolio(Portfolio):
         return {"fit": [*sample, {"relative": {"to": baseline}}]}
 
     def metas(self, in_time_order: bool) -> Entries:
-        metas: Entries = {"greedy": {"learner": "greedy"}}
+        """Weights that were fitted on a few windows seldom beat even ones."""
+        params = {"params": {"even": 0.8 if self.has_short_history else 0.5}}
+        metas: Entries = {"greedy": {"learner": "greedy", **params}}
         if self.timeline.horizon > 3 and self.effort != "quick":
-            metas["by_lead"] = {"learner": "by_lead", "features": "lead"}
+            metas["by_lead"] = {"learner": "by_lead", "features": "lead", **params}
         return metas

@@ -34,6 +34,7 @@ __pycache__
 !/models/.gitignore
 /reports/index.html
 /reports/submission*.csv
+/reports/final-*.csv
 /reports/folds.csv
 """
 

@@ -16,9 +16,10 @@ def start_repository(root: Path, files: Mapping[str, bytes], draft: Path) -> Non
         write_bytes(draft / name, content)
     if (started := _git(draft, "init", "-q")).returncode:
         raise UserError(f"git init failed: {started.stderr.strip()}")
-    # `dvc exp run` needs a commit. Without a git identity there is none, and the rest works.
     _git(draft, "add", "--force", "--", *files)
-    _git(draft, "commit", "-q", "-m", "Start an oofstack workspace")
+    commit = ("commit", "-q", "-m", "Start an oofstack workspace")
+    if _git(draft, *commit).returncode:  # `dvc exp run` needs one, and git may know no author.
+        _git(draft, "-c", "user.name=oofstack", "-c", "user.email=", *commit)
     (draft / ".git").rename(root / ".git")
 
 
@@ -33,4 +34,6 @@ def tracked_though_ignored(root: Path) -> list[str]:
 
 def _git(folder: Path, *arguments: str) -> subprocess.CompletedProcess[str]:
     command = ["git", *arguments]
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+    return subprocess.run(
+        command, cwd=folder, capture_output=True, encoding="utf-8", errors="replace"
+    )

@@ -26,7 +26,9 @@ SMALL_FILES = {
     "reports/history/.gitkeep": "",
     "src/competition/__init__.py": '"""Your steps, learners and metrics, one idea to a file."""\n',
 }
-DVC_IGNORES = {
+ADDED_LINES = {
+    # Git on Windows would change their line endings, and with them the hashes that DVC goes by.
+    ".gitattributes": "/src/** -text\n/data/external/** -text\n",
     ".dvc/.gitignore": "/config.local\n/tmp\n/cache\n",
     ".dvcignore": "__pycache__\n.ipynb_checkpoints\n.DS_Store\n.*.draft\n",
 }
@@ -39,7 +41,7 @@ def require_no_pipeline(paths: Paths) -> None:
     if not shutil.which("git"):
         raise UserError("git is not installed, and DVC needs it.")
     pipeline = paths.root / "dvc.yaml"
-    is_another = pipeline.exists() and _content(pipeline) != PIPELINE.read_text().encode()
+    is_another = pipeline.exists() and _content(pipeline) != PIPELINE.read_text("utf-8").encode()
     if paths.params.exists() or is_another:
         found = paths.params if paths.params.exists() else pipeline
         raise UserError(f"{found} exists, and is left as it is. Choose a new folder.")
@@ -84,11 +86,11 @@ def _files(paths: Paths, rules: str) -> tuple[dict[str, bytes], list[str]]:
     """What to write, with the ignore rules first, and the user's files that stay in its place."""
     files = {
         name: _extended(_content(paths.root / name), os.fsencode(lines))
-        for name, lines in ({".gitignore": rules} | DVC_IGNORES).items()
+        for name, lines in ({".gitignore": rules} | ADDED_LINES).items()
     }
     files[".dvc/config"] = _without_analytics(_content(paths.root / ".dvc/config"))
     kept = []
-    whole = SMALL_FILES | {"Makefile": _makefile(), "dvc.yaml": PIPELINE.read_text()}
+    whole = SMALL_FILES | {"Makefile": _makefile(), "dvc.yaml": PIPELINE.read_text("utf-8")}
     for name, text in whole.items():
         if os.path.lexists(paths.root / name) and _content(paths.root / name) != text.encode():
             kept.append(name)
@@ -133,8 +135,8 @@ def _makefile() -> str:
     installed = shlex.quote(str(Path(sysconfig.get_path("scripts")) / "oofstack"))
     escaped = installed.replace("$", "$$").replace("#", r"\#")
     header = (
-        "# The command that made this workspace, or else the one on the PATH.\n"
+        "# The active environment's command, or else the one that made this workspace.\n"
         f"INSTALLED := {escaped}\n"
-        "OOFSTACK ?= $(if $(shell test -x $(INSTALLED) && echo yes),$(INSTALLED),oofstack)\n\n"
+        "OOFSTACK ?= $(if $(shell command -v oofstack),oofstack,$(INSTALLED))\n\n"
     )
-    return header + (TEMPLATE / "pipeline.mk").read_text()
+    return header + (TEMPLATE / "pipeline.mk").read_text("utf-8")

@@ -16,7 +16,7 @@ AGAIN = "To send it all the same: make submit AGAIN=1"
 
 def require_open(details: Any, name: str) -> None:
     if details.is_kernels_submissions_only:
-        raise UserError(f"{name} takes notebooks only. Call `oofstack predict` from one.")
+        raise UserError(f"{name} takes notebooks only. `oofstack bundle` makes one.")
     if details.submissions_disabled:
         raise UserError(f"{name} takes no submissions at present.")
     if not details.user_has_entered:

@@ -15,6 +15,8 @@ from oofstack.training.learner import Fold, Learner
 MOST_CELLS = 10_000_000
 ROWS_FOR_NEGATIVE_WEIGHTS = (2_000, 20_000)
 """From the first they may begin, and by the second they may reach -1."""
+FAR_BEHIND = 3
+"""Times the best input's mean absolute error."""
 
 
 class Mean(Learner):
@@ -54,10 +56,13 @@ class Mean(Learner):
 
 
 class Greedy(Mean):
-    """Adds, again and again, whichever input most improves the mean (Caruana et al., 2004)."""
+    """Adds, again and again, whichever input most improves the mean (Caruana et al., 2004).
+
+    The share `even` of the weight is spread over all inputs but those that are far behind.
+    """
 
     complexity = 2
-    defaults = {"steps": 30}
+    defaults = {"steps": 30, "even": 0.0}
 
     def learn(self, inputs: Array, y: Array, fold: Fold) -> None:
         if self.target.kind == "multiclass":
@@ -79,7 +84,10 @@ class Greedy(Mean):
             )
             total += parts[best]
             counts[best] += 1
-        self.shares = counts / counts.sum()
+        errors = np.abs(1 - parts if self.target.has_probabilities else parts) @ weight
+        is_near = errors <= FAR_BEHIND * errors.min()
+        even = np.clip(self.params["even"], 0, 1)
+        self.shares = (1 - even) * counts / counts.sum() + even * is_near / is_near.sum()
 
 
 class ByLead(Greedy):

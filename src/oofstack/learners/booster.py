@@ -11,7 +11,8 @@ from oofstack.common.arrays import Array
 from oofstack.common.errors import UserError, blaming, listing
 from oofstack.learners.by_column import ColumnPlaces, parsed
 from oofstack.learners.encoding import AsCategories
-from oofstack.learners.objectives import TASKS, Family, require_suitable
+from oofstack.learners.objectives import PER_CLASS, TASKS, Family, require_suitable
+from oofstack.learners.own_objective import OwnObjective, is_own
 from oofstack.learners.rehearsal import made_up_fold, on_made_up_columns
 from oofstack.learners.rounds import LEAST_GAIN, require_counts
 from oofstack.learners.standard import Freedom, Standardised
@@ -37,6 +38,7 @@ class Booster(Standardised):
     """The metrics that leave the target some freedom."""
 
     as_categories: AsCategories | None = None
+    own: OwnObjective | None = None
 
     def __init__(self, **params: Any) -> None:
         given = self.named({name: value for name, value in params.items() if value is not None})
@@ -46,6 +48,8 @@ class Booster(Standardised):
         self.space = {name: values for name, values in self.space.items() if name not in unsuited}
         self.stops_early = self.keeps_earlier_rounds(given)
         self.params = defaults | ({} if self.stops_early else {"rounds": UNSTOPPED_ROUNDS}) | given
+        if is_own(given.get("objective")):
+            self.imports = [given["objective"].rpartition(".")[0]]
 
     def unsuited_defaults(self, given: Mapping[str, Any]) -> list[str]:
         """Those of our defaults that would spoil or forbid what the user asks for."""
@@ -78,7 +82,15 @@ class Booster(Standardised):
         kind = fold.target.kind if fold.target.has_probabilities else fold.loss
         return str(self.params.get("objective", self.usual_objectives[kind]))
 
+    def outputs(self, fold: Fold) -> int:
+        """How many margins a row has."""
+        if self.own:
+            return fold.target.width
+        return len(fold.target.classes) if self.family(self.objective(fold)) in PER_CLASS else 1
+
     def family(self, objective: str) -> Family:
+        if is_own(objective):
+            return "own"
         if self.bare(objective) not in self.objectives:
             choices = listing(self.objectives, len(self.objectives))
             raise UserError(f"the objective {objective!r} cannot be used. These can: {choices}.")
@@ -119,11 +131,16 @@ class Booster(Standardised):
             places = ColumnPlaces(fold).places(self.params["cat_features"], "cat_features")
             self.as_categories = convert = AsCategories(fold.fit.x.iloc[:, places])
             fold = fold.with_parts(lambda part: replace(part, x=convert(part.x)))
+        if is_own(objective := self.objective(fold)):
+            if self.metric():
+                raise UserError("training stops on your objective's own loss. Remove the metric.")
+            self.own = OwnObjective.for_fold(objective, fold)
         seed = fold.seed_from(self.params.get("random_state"))
         super().fit(replace(fold, seed=seed, stop=fold.stop if self.stops_early else None))
 
     def predict(self, x: pd.DataFrame) -> Array:
-        return super().predict(self.as_categories(x) if self.as_categories else x)
+        values = super().predict(self.as_categories(x) if self.as_categories else x)
+        return self.own.predictions(values) if self.own else values
 
     def check(self, params: Mapping[str, Any], device: str, where: str) -> None:
         for name in params:

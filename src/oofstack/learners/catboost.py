@@ -1,5 +1,6 @@
 """CatBoost."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any, get_args
 
@@ -13,7 +14,8 @@ from oofstack.learners.booster import Booster
 from oofstack.learners.by_column import ColumnPlaces
 from oofstack.learners.class_weights import class_weights
 from oofstack.learners.encoding import is_category
-from oofstack.learners.objectives import PER_CLASS, margins_for
+from oofstack.learners.objectives import margins_for
+from oofstack.learners.own_objective import ForCatBoost
 from oofstack.learners.rounds import ROUND_DEFAULTS
 from oofstack.learners.standard import Freedom
 from oofstack.settings.fields import as_list
@@ -80,9 +82,15 @@ class CatBoost(Booster):
         self.loss = self.bare(self.objective(fold))
         self.model = catboost.CatBoost(self._settings(fold))
         stop = None if fold.stop is None else self._labelled(fold.stop, fold)
-        self.model.fit(self._labelled(fold.fit, fold), eval_set=stop)
-        if stop is not None:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*(numba|optimize method)")
+            self.model.fit(self._labelled(fold.fit, fold), eval_set=stop)
+        if stop is not None and self.own:
+            self.curve = next(iter(self.model.get_evals_result()["validation"].values()))
+        elif stop is not None:
             self.curve = self._curve(self.metric() or self.objective(fold))
+        if self.own:  # Without the stopping rows' labels, which its metric holds.
+            self.model._init_params.pop("eval_metric")
 
     def _settings(self, fold: Fold) -> dict[str, Any]:
         loss = self.objective(fold)
@@ -100,7 +108,12 @@ class CatBoost(Booster):
         }
         if fold.stop is not None and self.params["patience"]:
             settings |= {"od_type": "Iter", "od_wait": self.params["patience"]}
-        has_classes = self.family(loss) in PER_CLASS
+        if self.own:
+            if fold.device == "cuda":
+                raise UserError("CatBoost takes an objective of your own on the CPU only.")
+            settings["loss_function"] = ForCatBoost(self.own)
+            settings["eval_metric"] = ForCatBoost(self.own, fold.stop)
+        has_classes = self.outputs(fold) > 1
         if has_classes:
             settings["class_names"] = list(range(len(fold.target.classes)))
         if "subsample" in self.params and (has_classes or fold.device == "cuda"):
@@ -133,8 +146,7 @@ class CatBoost(Booster):
         return [-value if is_maximizable_metric(metric) else value for value in curve]
 
     def _labelled(self, part: Part, fold: Fold) -> Any:
-        outputs = len(fold.target.classes) if self.family(self.loss) in PER_CLASS else 1
-        start = margins_for(part, outputs)
+        start = margins_for(part, self.outputs(fold))
         return self._pool(part.x, label=part.y, weight=part.weight, baseline=start)
 
     def _pool(self, x: pd.DataFrame, **labels: Any) -> Any:
@@ -153,6 +165,8 @@ class CatBoost(Booster):
 
     def predict_standardised(self, x: pd.DataFrame) -> Array:
         options = {"ntree_end": self.rounds or 0, "thread_count": self.threads}
+        if self.own:
+            return np.asarray(self.model.predict(self._pool(x), "RawFormulaVal", **options))
         if self.family(self.loss) not in get_args(Freedom):
             shares = np.asarray(self.model.predict(self._pool(x), "Probability", **options))
             return shares[:, 1] if self.loss == "CrossEntropy" else shares

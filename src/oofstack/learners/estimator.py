@@ -1,5 +1,6 @@
 """A scikit-learn estimator as a learner."""
 
+import copy
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -64,6 +65,10 @@ class Estimator(Standardised):
             self.model.fit(matrix, y)
         elif "sample_weight" in parameters(self.model.fit):
             self.model.fit(matrix, y, sample_weight=part.weight)
+        elif (steps := getattr(self.model, "steps", ())) and "sample_weight" in parameters(
+            steps[-1][1].fit
+        ):
+            self.model.fit(matrix, y, **{f"{steps[-1][0]}__sample_weight": part.weight})
         else:
             raise UserError(f"{type(self.model).__name__} cannot weigh rows.")
 
@@ -113,6 +118,8 @@ class Filled:
 class Imported(Estimator):
     """Any estimator class, or a function that returns an estimator, by its import path."""
 
+    own_parameters = ("as_frame",)
+
     def __init__(self, kind: Callable[..., Any], /, **params: Any) -> None:
         self.kind = kind
         self.params = params
@@ -122,10 +129,10 @@ class Imported(Estimator):
         return "as_is"
 
     def encoder(self, fold: Fold) -> Encoder:
-        return Filled(fold.fit.x)
+        return copy.copy if self.params.get("as_frame") else Filled(fold.fit.x)
 
     def build(self, fold: Fold, **settings: Any) -> Any:
-        model = self.kind(**self.params)
+        model = self.kind(**{n: v for n, v in self.params.items() if n not in self.own_parameters})
         if not fold.target.has_probabilities and hasattr(model, "predict_proba"):
             raise UserError(f"{type(model).__name__} is a classifier, and the target is a number.")
         present = model.get_params() if hasattr(model, "get_params") else {}
@@ -134,8 +141,12 @@ class Imported(Estimator):
             for name, value in present.items()
             if name.endswith("random_state") and isinstance(value, int | None)
         }
-        return model.set_params(**seeds) if seeds else model
+        # Folds already have a core each, and LightGBM would start a thread on every one.
+        threads = {
+            n: 1 for n, value in present.items() if n.endswith("n_jobs") and value in (None, -1)
+        }
+        return model.set_params(**seeds, **threads) if seeds or threads else model
 
     def parameter_names(self) -> Sequence[str] | None:
         names = parameters(self.kind)
-        return None if {"kwargs", "params"} & set(names) else names
+        return None if {"kwargs", "params"} & set(names) else [*self.own_parameters, *names]

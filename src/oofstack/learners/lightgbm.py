@@ -1,6 +1,7 @@
 """LightGBM."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from oofstack.learners.booster import Booster
 from oofstack.learners.by_column import parsed
 from oofstack.learners.class_weights import class_weights
 from oofstack.learners.encoding import Ordinal
-from oofstack.learners.objectives import PER_CLASS, margins_for
+from oofstack.learners.objectives import margins_for
 from oofstack.learners.rounds import ROUND_DEFAULTS, train_rounds
 from oofstack.learners.standard import Freedom
 from oofstack.training.learner import Fold, Part
@@ -85,20 +86,21 @@ class LightGBM(Booster):
         if fold.stop is not None:
             stop = self._dataset(fold.stop, params, weight=fold.stop.weight, reference=train)
             booster.add_valid(stop, "stop")
-        self.curve = train_rounds(
-            fold, self.params, booster.update, self._loss, self.least_gain(fold)
-        )
+        step, loss = booster.update, self._loss
+        if own := self.own:
+            step = partial(step, fobj=lambda margins, _: own.slopes(fold.fit.y, margins, weight))
+            loss = partial(loss, lambda margins, _: ("own", own.loss(fold.stop, margins), False))
+        self.curve = train_rounds(fold, self.params, step, loss, self.least_gain(fold))
         booster.free_dataset()
 
     def _settings(self, fold: Fold) -> dict[str, Any]:
         if fold.fit.offset is not None and _boosting(self.params) in ("rf", "random_forest"):
             raise UserError("a random forest cannot `start_from` a model's probabilities.")
-        objective = self.objective(fold)
-        has_classes = self.family(objective) in PER_CLASS
+        has_classes = self.outputs(fold) > 1
         rows = len(fold.fit.y)
         settings = {
-            "objective": objective,
-            "num_class": len(fold.target.classes) if has_classes else 1,
+            "objective": "custom" if self.own else self.objective(fold),
+            "num_class": self.outputs(fold),
             "seed": fold.seed,
             "num_threads": fold.threads,
             "deterministic": True,
@@ -125,8 +127,8 @@ class LightGBM(Booster):
         options["categorical_feature"] = self.encode.categories
         return lightgbm.Dataset(self.encode(part.x), part.y, params=params, **options)
 
-    def _loss(self) -> float:
-        results = self.booster.eval_valid()
+    def _loss(self, own: Any = None) -> float:
+        results = self.booster.eval_valid(own)
         if not results:
             raise UserError(f"LightGBM has no metric {self.metric()!r}.")
         _, _, value, higher_is_better, *_ = results[0]

@@ -11,8 +11,11 @@ from oofstack.learners.standard import Freedom
 from oofstack.settings.sections import Kind
 from oofstack.training.learner import Part
 
-Family = Freedom | Literal["share", "logistic", "hinge", "softmax", "one_against_all"]
-"""Objectives for numbers go by their freedom. `share` is for two classes or numbers from 0 to 1."""
+Family = Freedom | Literal["share", "logistic", "hinge", "softmax", "one_against_all", "own"]
+"""Objectives for numbers go by their freedom. `share` is for two classes or numbers from 0 to 1.
+
+`own` is a function of the user's.
+"""
 
 NUMBERS: tuple[Kind, ...] = ("regression", "ordinal", "binary")
 TASKS: dict[Family, tuple[Kind, ...]] = {
@@ -24,9 +27,10 @@ TASKS: dict[Family, tuple[Kind, ...]] = {
     "hinge": ("binary",),
     "softmax": ("multiclass", "binary"),
     "one_against_all": ("multiclass", "binary"),
+    "own": (*NUMBERS, "multiclass"),
 }
 PER_CLASS = ("softmax", "one_against_all")
-ADDING_LOGITS = ("share", "logistic", "softmax")
+ADDING_LOGITS = ("share", "logistic", "softmax", "own")
 ADDING_VALUES = ("any_unit", "any_origin")
 
 

@@ -25,6 +25,7 @@ class TabIcl(Estimator):
     def __init__(self, **params: Any) -> None:
         super().__init__(**params)
         self.files = [params["model_path"]] if params.get("model_path") else []
+        self.pretrained = [] if self.files else ["jingang/TabICL"]
 
     def kinds(self) -> tuple[Any, Any]:
         from tabicl import TabICLClassifier, TabICLRegressor

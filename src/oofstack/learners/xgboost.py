@@ -14,7 +14,7 @@ from oofstack.learners import xgboost_names as names
 from oofstack.learners.booster import Booster
 from oofstack.learners.encoding import Ordinal, is_category
 from oofstack.learners.estimator import Encoder, Filled
-from oofstack.learners.objectives import PER_CLASS, margins_for
+from oofstack.learners.objectives import margins_for
 from oofstack.learners.rounds import ROUND_DEFAULTS, train_rounds
 from oofstack.learners.standard import Freedom
 from oofstack.settings.fields import as_list
@@ -75,11 +75,13 @@ class XGBoost(Booster):
         if fold.device == "cuda":
             _require_gpu(booster)
         numbers = count()
+        own = self.own
+        slopes = own and (lambda margins, _: own.slopes(fold.fit.y, margins, fold.fit.weight))
         self.curve = train_rounds(
             fold,
             self.params,
-            lambda: booster.update(train, next(numbers)),
-            lambda: self._loss(*stop),
+            lambda: booster.update(train, next(numbers), slopes),
+            lambda: self._loss(fold, *stop),
             self.least_gain(fold),
         )
         booster.set_param({"device": "cpu"})  # So that the saved model opens on any machine.
@@ -88,6 +90,8 @@ class XGBoost(Booster):
         if len(as_list(self.params.get("quantile_alpha"))) > 1:
             raise UserError("several quantiles need a model each.")
         objective = self.objective(fold)
+        if self.own:  # It only gives the margins their shape.
+            objective = "multi:softprob" if self.outputs(fold) > 1 else "reg:squarederror"
         settings: dict[str, Any] = self.passed_on(fold) | {
             "objective": names.SAME_MODEL.get(objective, objective),
             "device": fold.device,
@@ -101,9 +105,11 @@ class XGBoost(Booster):
             settings["tree_method"] = "hist"
         if metric := self.metric():
             settings["eval_metric"] = metric
-        if self.family(objective) in PER_CLASS:
-            settings["num_class"] = len(fold.target.classes)
-        if fold.fit.offset is not None:
+        if self.outputs(fold) > 1:
+            settings["num_class"] = self.outputs(fold)
+        if self.own:
+            settings["base_score"] = 0.0
+        elif fold.fit.offset is not None:
             settings["base_score"] = 0.5  # Neutral: the loop adds the offset to our predictions.
         if "monotone_constraints" in settings:
             settings["monotone_constraints"] = tuple(settings["monotone_constraints"])
@@ -136,7 +142,9 @@ class XGBoost(Booster):
         train.set_info(feature_weights=params.pop("feature_weights", None))
         return [train] if fold.stop is None else [train, matrix(fold.stop, xgboost.DMatrix)]
 
-    def _loss(self, stop: Any) -> float:
+    def _loss(self, fold: Fold, stop: Any) -> float:
+        if self.own:
+            return self.own.loss(fold.stop, self.booster.predict(stop, output_margin=True))
         name, value = self.booster.eval(stop, "stop").split("\tstop-")[-1].rsplit(":", 1)
         is_rising = name.partition("@")[0].rstrip("-") in names.RISING_METRICS
         return -float(value) if is_rising else float(value)
@@ -147,10 +155,14 @@ class XGBoost(Booster):
         self.booster.set_param({"nthread": self.threads})
         matrix = np.ascontiguousarray(self.encode(x))
         if self.is_linear:
-            return np.asarray(self.booster.predict(xgboost.DMatrix(matrix, missing=self.missing)))
+            rows = xgboost.DMatrix(matrix, missing=self.missing)
+            return np.asarray(self.booster.predict(rows, output_margin=bool(self.own)))
         rounds = (0, self.rounds or 0)
+        kind = "margin" if self.own else "value"
         return np.asarray(
-            self.booster.inplace_predict(matrix, iteration_range=rounds, missing=self.missing)
+            self.booster.inplace_predict(
+                matrix, iteration_range=rounds, predict_type=kind, missing=self.missing
+            )
         )
 
     def importance(self) -> dict[str, float]:

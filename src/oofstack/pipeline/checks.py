@@ -1,5 +1,6 @@
 """Everything about params.yaml that can be known to be wrong before any data is read."""
 
+import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
@@ -22,6 +23,13 @@ from oofstack.workspace.params import read_settings
 from oofstack.workspace.paths import Paths
 
 NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
+WINDOWS_DEVICES = (
+    "con",
+    "prn",
+    "aux",
+    "nul",
+    *(f"{p}{n}" for p in ("com", "lpt") for n in range(10)),
+)
 PAIR_KEYS = ("pair", "post", "note", "frozen", "trust", "tries")
 FOLD_KEYS = {
     # For each kind: the keys of which it needs one, and the others that it keeps to.
@@ -71,7 +79,7 @@ def check_settings(paths: Paths, settings: Settings) -> None:
 
 def check_names(names: Iterable[str], section: str) -> None:
     """Names go into commands and become folders, on systems that ignore case too."""
-    seen = {"auto"}
+    seen = {"auto", *(WINDOWS_DEVICES if os.name == "nt" else ())}
     for name in names:
         if not NAME.fullmatch(name):
             nearest = re.sub(r"^[^A-Za-z]+|_+$", "", re.sub(r"[^A-Za-z0-9_-]+", "_", name))[:64]
@@ -134,7 +142,7 @@ def _check_needs(paths: Paths, settings: Settings, used: Sequence[Component], wh
         )
     for name in declared(used, "files"):
         file = paths.root / name
-        watched = (paths.src, paths.raw, paths.external)
+        watched = (paths.root / "src", paths.raw, paths.external)
         if ".." in file.parts or not any(map(file.is_relative_to, watched)):
             raise UserError(f"{where}: put {name} under src, data/raw or data/external.")
         if not file.exists():

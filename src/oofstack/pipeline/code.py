@@ -16,7 +16,7 @@ from oofstack.workspace.user_code import user_files
 DISTRIBUTIONS = {"sklearn": ["scikit-learn"], "xgboost": ["xgboost", "xgboost-cpu"]}
 NEVER_READ = (".py", ".pyc", ".md", ".ipynb", ".swp", ".bak", ".orig", ".log", "~")
 NO_EFFECT = re.compile(
-    r"oofstack\.(settings|workers|common\.(errors|files|formatting|pickles)|workspace\.migration)"
+    r"oofstack\.(settings|workers|common\.(errors|files|formatting|live|pickles)|workspace\.migration)"
 )
 """Engine code that no prediction depends on."""
 

@@ -57,6 +57,8 @@ def pending_models(paths: Paths, specs: Specs, only: Collection[str] = ()) -> li
 
 def say_if_out_of_date(paths: Paths, model: str | None = None) -> None:
     """For commands that show stored results, which the settings or the code may have outrun."""
+    if not paths.params.exists():
+        return  # A bundle.
     try:
         reason = _why_out_of_date(paths, read_settings(paths), model)
     except UserError as error:

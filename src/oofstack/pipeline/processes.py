@@ -1,32 +1,58 @@
 """DVC and its stages stop together, so that nothing left over races the next run."""
 
 import os
+import re
+import subprocess
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import IO
 
 import psutil
 
+STAGE_COMMAND = re.compile(r"oofstack(\.exe)?\"? stage ")
 
-def run_dvc(command: Sequence[str], folder: Path, environment: Mapping[str, str]) -> int:
-    dvc = psutil.Popen(command, cwd=folder, env=environment)
-    try:
-        return int(dvc.wait())
-    except KeyboardInterrupt:
-        # With --keep-going, DVC takes an interrupted stage for a failed one, and starts the next.
-        stages = dvc.children(recursive=True)
-        dvc.kill()
-        psutil.wait_procs([dvc, *stages], timeout=1)
-        raise
+
+def follow(
+    command: Sequence[str],
+    folder: Path,
+    variables: Mapping[str, str],
+    channel: Path,
+    take: Callable[[str], None],
+    output: IO[str] | None = None,
+) -> int:
+    """Run a command to its end, and hand over each line that its stages write to `channel`."""
+    channel.write_bytes(b"")
+    with channel.open("rb") as written:
+        process = psutil.Popen(
+            command, cwd=folder, env=os.environ | variables, stdout=output, stderr=subprocess.STDOUT
+        )
+        try:
+            unfinished = b""
+            while True:
+                code = process.poll()
+                *lines, unfinished = (unfinished + written.read()).split(b"\n")
+                for line in [*lines, *[unfinished] * bool(unfinished and code is not None)]:
+                    take(line.decode(errors="replace").rstrip("\r"))
+                if code is not None:
+                    return int(code)
+                time.sleep(0.02)
+        except BaseException:
+            # With --keep-going, DVC takes an interrupted stage for a failed one, and goes on.
+            with suppress(psutil.NoSuchProcess):
+                stages = process.children(recursive=True)
+                process.kill()
+                psutil.wait_procs([process, *stages], timeout=1)
+            raise
 
 
 def die_with_dvc() -> None:
-    """For a stage. Some shells stay on between DVC and its command."""
-    shell = Path(os.environ.get("SHELL") or "sh").name
+    """For a stage. A shell, and on Windows a launcher, may stand between it and DVC."""
     stage = psutil.Process()
-    dvc = next((parent for parent in stage.parents() if parent.name() != shell), stage)
+    above = (each for each in stage.parents() if not STAGE_COMMAND.search(" ".join(each.cmdline())))
+    dvc = next(above, stage)
     command = int(os.environ.get("OOFSTACK_RUN", dvc.pid))
 
     def watch() -> None:

@@ -100,14 +100,16 @@ class Specs:
         self, settings: Settings, engine: Sequence[str], used: Sequence[Component] = ()
     ) -> Spec:
         """`engine` names the modules of ours that do the stage's work."""
-        own, imported = self.user_code.behind(_modules_named(settings))
+        own, imported = self.user_code.behind(
+            {*_modules_named(settings), *declared(used, "imports")}
+        )
         modules = {base.__module__ for each in used for base in type(each).__mro__}
         return Spec(
             settings,
             self._hashes(
                 [*self._data_files(settings, used), *self._named_by(own)], self.paths.root
             ),
-            self._hashes(own, self.paths.root),
+            self._hashes(own, self.paths.src.parent),
             code.engine_digests(frozenset([*modules, *(f"oofstack.{name}" for name in engine)])),
             code.library_versions([*declared(used, "libraries"), *imported]),
         )

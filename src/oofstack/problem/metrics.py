@@ -97,18 +97,19 @@ SPELLINGS = {
     "mcc": "matthewscorrcoef matthewscorrelationcoefficient matthewscorrelation",
     "qwk": "quadraticweightedkappa quadratickappa weightedkappa",
     "auc": "rocauc aucroc auroc rocaucovr mcauc meancolumnwiseauc meancolumnwiserocauc "
+    "meancolumnwiseareaunderreceiveroperatingcharacteristiccurve "
     "areaundercurve areaunderroccurve areaunderreceiveroperatingcharacteristiccurve",
     "gini": "normalizedgini normalisedgini normalizedginicoefficient normalizedginiindex",
     "average_precision": "ap prauc aucpr",
     "logloss": "multiclassloss multiclasslogloss mlogloss binarylogloss logarithmicloss "
-    "crossentropy meancolumnwiselogloss",
+    "multiclasslossdeprecated crossentropy meancolumnwiselogloss",
     "balanced_logloss": "balancedlogarithmicloss",
     "rmse": "rootmeansquarederror mcrmse meancolumnwiserootmeansquarederror",
     "mse": "meansquarederror",
     "r2": "rsquared coefficientofdetermination",
     "rmsle": "rootmeansquaredlogerror rootmeansquaredlogarithmicerror mcrmsle "
     "meancolumnwiserootmeansquaredlogarithmicerror",
-    "mae": "meanabsoluteerror",
+    "mae": "meanabsoluteerror meancolumnwisemeanabsoluteerror",
     "medae": "medianabsoluteerror medianae",
     "mape": "meanabsolutepercentageerror",
     "rmspe": "rootmeansquarepercentageerror rootmeansquaredpercentageerror",

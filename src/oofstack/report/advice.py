@@ -5,11 +5,12 @@ from typing import Any
 
 from oofstack.common.errors import listing
 from oofstack.problem.noise import Estimate
-from oofstack.report.audit import Predictor, Shift
+from oofstack.report.audit import LEAST_ROWS, Predictor, Shift
+from oofstack.settings.sections import FoldSettings
 
 
 def warnings(
-    summary: Mapping[str, Any], shift: Shift, predictors: Sequence[Predictor], in_time: bool
+    summary: Mapping[str, Any], shift: Shift, predictors: Sequence[Predictor], folds: FoldSettings
 ) -> Iterator[str]:
     for each in [each for each in predictors if each.flagged][:5]:
         yield (
@@ -20,14 +21,9 @@ def warnings(
         behind = [name for name, share in shift.columns.items() if share > 0.1] or list(
             shift.columns
         )
-        cure = (
-            "The folds already go forward in time, so they allow for drift."
-            if in_time
-            else "Make the folds mimic that split, or drop the column."
-        )
         yield (
             f"Train and test differ (adversarial AUC {shift.auc:.2f}), most of all in "
-            f"{listing(behind[:3])}. {cure}"
+            f"{listing(behind[:3])}. {_cure_for_shift(folds, behind[0] if behind else '')}"
         )
     for name, reason in summary["left_out"].items():
         yield f"{name!r} is left out: {reason}"
@@ -38,7 +34,21 @@ def warnings(
         yield "The submitted model does no better than a constant. Check the target and the metric."
 
 
-def suggestions(summary: Mapping[str, Any], studies: Sequence[Mapping[str, Any]]) -> Iterator[str]:
+def _cure_for_shift(folds: FoldSettings, column: str) -> str:
+    if folds.time:
+        return "The folds already go forward in time, so they allow for drift."
+    if folds.group == column:
+        return "The folds already keep its groups apart, so they allow for that."
+    if folds.kind == "column":
+        return "Check that your own folds differ in the same way."
+    return "Make the folds mimic that split, or add the column to data.withhold."
+
+
+def suggestions(
+    summary: Mapping[str, Any], studies: Sequence[Mapping[str, Any]], test_rows: int
+) -> Iterator[str]:
+    if test_rows < LEAST_ROWS:
+        yield "Test has few rows. If it stands in for a hidden one: oofstack bundle --out FOLDER"
     gain = Estimate(**summary["gain"])
     best = summary["best_single"]["name"]
     if summary["submitted"] == best:
@@ -50,7 +60,7 @@ def suggestions(summary: Mapping[str, Any], studies: Sequence[Mapping[str, Any]]
         row["name"] for row in bases if row["weight"] is not None and row["weight"] < 0.005
     ]:
         yield f"The stack does not use {listing(idle)}. Removing a model trains nothing again."
-    if studies:
+    if studies or summary["tries"]:
         yield "Tuned models' own scores flatter them. The headline allows for their `tries`."
-    elif trained := [row["name"] for row in bases if row["learner"] != "outside"]:
-        yield f"Tune the strongest model: make tune MODEL={trained[0]}"
+    elif any(row["learner"] != "outside" for row in bases):
+        yield "Search for models that help this stack: make improve"

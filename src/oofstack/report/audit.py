@@ -20,6 +20,7 @@ from oofstack.training.step import Context
 
 MOST_ROWS = 8000
 MOST_CELLS = 1_000_000
+LEAST_ROWS = 20
 SHIFT_AUC = 0.58
 LEAK_AUC = 0.94
 LEAK_R2 = 0.9
@@ -58,7 +59,7 @@ def find_shift(train: pd.DataFrame, test: pd.DataFrame) -> Shift:
     x = _for_learner(pd.concat(parts, ignore_index=True))
     is_test = np.repeat([0, 1], list(map(len, parts)))
     fewer = min(map(len, parts))
-    if fewer < 10 or not x.shape[1]:
+    if fewer < LEAST_ROWS or not x.shape[1]:
         return Shift(float("nan"), False, {})
     fit, held_out = np.array_split(np.random.default_rng(0).permutation(len(x)), 2)
     # Of the boosters, CatBoost alone does not spend a second on importing scikit-learn.
@@ -95,7 +96,7 @@ def find_predictors(train: pd.DataFrame, problem: Problem) -> list[Predictor]:
             found.append(
                 Predictor(name, task.target.name, measure, strength, enough and strength >= limit)
             )
-    return sorted(found, key=lambda each: -np.nan_to_num(each.strength))
+    return sorted((e for e in found if np.isfinite(e.strength)), key=lambda each: -each.strength)
 
 
 def _binned(column: pd.Series) -> Array:

@@ -63,6 +63,28 @@ def bars(title: str, amounts: Mapping[str, float], x: str, most: int = 20) -> Ch
     return chart(title, [trace], x, yaxis=axis, height=max(220, 90 + 21 * len(shown)))
 
 
+def one_of(title: str, charts: Mapping[str, Chart | None]) -> Chart | None:
+    """Charts of one trace each, with a menu to choose between them."""
+    found = {name: each for name, each in charts.items() if each}
+    if not found:
+        return None
+    traces = [each["data"][0] | {"visible": not at} for at, each in enumerate(found.values())]
+    buttons = [
+        {
+            "label": text(name),
+            "method": "update",
+            "args": [
+                {"visible": [other == name for other in found]},
+                {"yaxis": each["layout"]["yaxis"]},
+            ],
+        }
+        for name, each in found.items()
+    ]
+    menu = {"buttons": buttons, "x": 1, "y": 1, "xanchor": "right", "yanchor": "bottom"}
+    layout = next(iter(found.values()))["layout"] | {"updatemenus": [menu]}
+    return {"title": title, "data": traces, "layout": layout}
+
+
 def heatmap(
     title: str, table: Array, labels: Sequence[str], cells: str, x: str = "", y: str = ""
 ) -> Chart:

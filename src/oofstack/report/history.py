@@ -1,4 +1,4 @@
-"""Charts of past studies and past submissions."""
+"""Charts of past runs, studies and submissions."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -6,8 +6,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from oofstack.history.standings import Standing
 from oofstack.kaggle.log import Entry
 from oofstack.report.charts import Chart, bars, chart, points, text
+
+
+def runs_chart(runs: Sequence[Standing]) -> Chart | None:
+    """Those under the latest metric."""
+    scored = [each for each in runs if each.cv is not None]
+    shown = [each for each in scored if each.run.score["metric"] == scored[-1].run.score["metric"]]
+    if len(shown) < 2:
+        return None
+    numbers = [each.run.number for each in shown]
+    labels = [text(each.what_changed) for each in shown]
+    cv = np.array([each.cv for each in shown], float)
+    traces = [points(numbers, cv, "lines+markers", name="CV", text=labels)]
+    public = pd.to_numeric([each.public.partition(", ")[0] for each in shown], errors="coerce")
+    if np.isfinite(public).any():
+        traces.append(points(numbers, public, name="public", marker={"size": 10}, text=labels))
+    ticks = {"dtick": max(numbers[-1] // 10, 1)}
+    return chart("The score of each run", traces, "run", shown[-1].run.score["metric"], xaxis=ticks)
 
 
 def study_charts(study: Mapping[str, Any]) -> list[Chart | None]:

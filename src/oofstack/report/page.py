@@ -11,12 +11,15 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from oofstack.common.arrays import Array
 from oofstack.common.formatting import duration, figure
+from oofstack.history.standings import Standing
 from oofstack.kaggle.log import Entry
 from oofstack.problem.noise import Estimate
 from oofstack.problem.pair import Manifest, Pair, mean_shares
 from oofstack.problem.problem import Problem
 from oofstack.report import advice, audit, charts, history, members, predictions, side_tables
 from oofstack.report.forecast import ForecastReport
+from oofstack.settings.fields import as_list
+from oofstack.settings.sections import FoldSettings
 
 MOST_TARGETS = 8
 
@@ -38,8 +41,9 @@ class ReportInputs:
     seconds: Mapping[str, float]
     studies: Sequence[Mapping[str, Any]]
     submissions: Sequence[Entry]
+    runs: Sequence[Standing]
     worst_rows: int
-    time: Sequence[str]
+    folds: FoldSettings
     forecast: ForecastReport | None
     matches: Sequence[Mapping[str, Any]]
     """Of every feature set's side tables."""
@@ -49,12 +53,13 @@ def render(inputs: ReportInputs) -> str:
     summary = inputs.summary
     train = inputs.train
     test = inputs.test
+    time = as_list(inputs.folds.time)
     # Under folds in time, the time itself is meant to differ.
     shift = audit.find_shift(
-        *(frame.drop(columns=inputs.time, errors="ignore") for frame in (train, test))
+        *(frame.drop(columns=time, errors="ignore") for frame in (train, test))
     )
     # A series' key, or its time, may well tell most of its target.
-    keys = [*inputs.time, *inputs.forecast.timeline.series] if inputs.forecast else []
+    keys = [*time, *inputs.forecast.timeline.series] if inputs.forecast else []
     predictors = audit.find_predictors(train.drop(columns=keys, errors="ignore"), inputs.problem)
     importance = mean_shares([manifest.importance for manifest in inputs.manifests.values()])
     return _template().render(
@@ -62,17 +67,18 @@ def render(inputs: ReportInputs) -> str:
         summary=summary,
         estimate=Estimate(**summary["estimate"]),
         gain=Estimate(**summary["gain"]),
-        warnings=list(advice.warnings(summary, shift, predictors, bool(inputs.time))),
-        suggestions=list(advice.suggestions(summary, inputs.studies)),
+        warnings=list(advice.warnings(summary, shift, predictors, inputs.folds)),
+        suggestions=list(advice.suggestions(summary, inputs.studies, len(test))),
         shift=shift,
         predictors=predictors[:10],
         duplicates=audit.duplicates(train, test, inputs.problem.ys[0]),
         tables=side_tables.table_rows(inputs.matches, importance),
         forecast=inputs.forecast and inputs.forecast.section(),
         gaps=audit.gaps(train, test),
-        importance=charts.bars("Feature importance", importance, "mean share of the trees' gain"),
+        importance=_importance(inputs, importance),
         targets=_targets(inputs, [name for name in importance if name in train] or list(train)),
         tuning=[chart for study in inputs.studies for chart in history.study_charts(study)],
+        runs=history.runs_chart(inputs.runs),
         submitted=history.submission_chart(inputs.submissions),
         plotly=(files("plotly") / "package_data/plotly.min.js").read_text("utf-8"),
         **_base_models(inputs),
@@ -84,6 +90,15 @@ def _template() -> Template:
     environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined)
     environment.filters |= {"figure": figure, "duration": duration, "share": "{:.1%}".format}
     return environment.get_template("page.html")
+
+
+def _importance(inputs: ReportInputs, mean: Mapping[str, float]) -> charts.Chart | None:
+    shares = {"mean of the models": mean}
+    shares |= {name: manifest.importance for name, manifest in inputs.manifests.items()}
+    bars = {
+        name: charts.bars("", each, "share of the trees' gain") for name, each in shares.items()
+    }
+    return charts.one_of("Feature importance", bars)
 
 
 def _base_models(inputs: ReportInputs) -> dict[str, Any]:

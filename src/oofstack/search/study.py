@@ -1,15 +1,17 @@
 """The stored Optuna study."""
 
+import sqlite3
 import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
 import numpy as np
 import optuna
 from optuna.trial import FrozenTrial, TrialState
+from sqlalchemy import QueuePool
 
 from oofstack.common.arrays import Array
 from oofstack.common.files import FORMAT, replacing, require_format
@@ -25,8 +27,10 @@ BUSY_DATABASE_SECONDS = 60
 
 def _open_database(file: Path) -> optuna.storages.BaseStorage:
     """The first to open it makes its tables, which two cannot do at once."""
-    options = {"connect_args": {"timeout": BUSY_DATABASE_SECONDS}}
-    storage = optuna.storages.RDBStorage(f"sqlite:///{quote(str(file))}", engine_kwargs=options)
+    # The path stays out of the URL, which SQLAlchemy 2.0 and 2.1 decode differently.
+    connect = partial(sqlite3.connect, file, BUSY_DATABASE_SECONDS, check_same_thread=False)
+    options = {"creator": connect, "poolclass": QueuePool}
+    storage = optuna.storages.RDBStorage("sqlite://", engine_kwargs=options)
     return optuna.storages.get_storage(storage)
 
 

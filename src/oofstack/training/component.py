@@ -21,6 +21,10 @@ class Component:
     """Base models that it builds on. Each is trained again on every fold's fit rows."""
     libraries: Sequence[str] = ()
     """Modules to import before the workers start. Another version makes the model out of date."""
+    imports: Sequence[str] = ()
+    """Modules that it imports by a name in its options. An edit makes the model out of date."""
+    pretrained: Sequence[str] = ()
+    """Models that it loads from the Hugging Face Hub, which a bundle must hold."""
     extra: str | None = None
     """The extra of oofstack that installs those libraries, if one does."""
     devices: Sequence[str] = ("cpu",)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from oofstack.common.formatting import duration, figure
+from oofstack.common.live import announce
 from oofstack.common.pickles import read_pickle, write_pickle
 from oofstack.training.job import Job, Trained, Unit
 from oofstack.training.loop import Watcher, fold_units, refit_units
@@ -16,6 +17,7 @@ class Progress(Watcher):
         self.started = time.monotonic()
         self.done = 0
         self.left = len(fold_units(jobs) + refit_units(jobs))
+        announce(fold=jobs[0].describe(Unit(0, 0, 0)), seconds_left=None)
 
     def finished(self, unit: Unit, trained: Trained) -> None:
         self.done = self.done + 1
@@ -30,10 +32,10 @@ class Progress(Watcher):
             early = " at its own best round" * job.stops_on_held_out
             parts.append(f"{job.task.metric.name} {figure(score)}{early}")
         parts.append(duration(trained.seconds))
+        left = (time.monotonic() - self.started) / self.done * self.left
         if self.left:
-            pace = (time.monotonic() - self.started) / self.done
-            parts.append(f"about {duration(pace * self.left)} left")
-        print("  ".join(parts), flush=True)
+            parts.append(f"about {duration(left)} left")
+        announce("  ".join(parts), fold=f"{job.describe(unit)} done", seconds_left=left)
 
     def label(self, unit: Unit) -> str:
         job = self.jobs[unit.job]

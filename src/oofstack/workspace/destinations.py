@@ -34,12 +34,16 @@ OWNED = (
 LONGEST_HEADER = 2**22
 
 
-def write_result(paths: Paths, out: Path, result: pd.DataFrame, *inputs: Path) -> None:
-    file = _real(out)
-    places = (file, _real(out.parent) / out.name)
+def require_not_owned(paths: Paths, out: Path) -> None:
+    places = (_real(out), _real(out.parent) / out.name)
     for name in OWNED:
         if any(place.is_relative_to(_real(paths.root / name)) for place in places):
             raise UserError(f"--out {out}: {name} belongs to the pipeline. Choose another place.")
+
+
+def write_result(paths: Paths, out: Path, result: pd.DataFrame, *inputs: Path) -> None:
+    require_not_owned(paths, out)
+    file = _real(out)
     if os.path.lexists(file):
         if not file.is_file():
             raise UserError(f"--out {out} is not a file. Give a file's name.")

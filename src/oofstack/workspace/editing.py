@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 from ruamel.yaml import YAML
@@ -15,7 +17,7 @@ from oofstack.workspace.turns import take_turn
 
 Params = dict[str, Any]
 Changes = Mapping[tuple[str, str], Mapping[str, Any] | None]
-"""By section and name, an entry to write at the section's end, or None to remove it."""
+"""By section (such as `stack.models`) and name: an entry to write last, or None to remove it."""
 
 
 def add_model(paths: Paths, name: str, entry: Mapping[str, Any], after: str | None = None) -> None:
@@ -42,10 +44,17 @@ def rewrite_entries(paths: Paths, changes: Changes) -> None:
 
     def change(params: Params) -> None:
         for (section, name), entry in changes.items():
-            others = {key: value for key, value in params[section].items() if key != name}
-            params[section] = others if entry is None else others | {name: entry}
+            *above, last = section.split(".")
+            holder = reduce(getitem, above, params)
+            others = {key: value for key, value in holder[last].items() if key != name}
+            holder[last] = others if entry is None else others | {name: entry}
 
-    _edit(paths, edit, change, "Write `features:` and `models:` with an entry to a line.")
+    _edit(
+        paths,
+        edit,
+        change,
+        "Write `features:`, `models:` and `stack.models:` with an entry to a line.",
+    )
 
 
 def freeze_models(paths: Paths, names: Sequence[str]) -> None:
@@ -63,11 +72,11 @@ def _edit(
     with take_turn(paths.work / "params.lock", "editing params.yaml"):
         text = paths.params.read_bytes().decode()
         expected = load_yaml(text)
-        change(expected)
         try:
+            change(expected)
             edited = edit(text)
             intact = load_yaml(edited) == expected
-        except YAMLError:
+        except (YAMLError, KeyError, TypeError):
             intact = False
         if not intact:
             raise UserError(f"params.yaml has a layout that cannot be edited for you. {by_hand}")
@@ -79,7 +88,10 @@ def _line(name: str, entry: Mapping[str, Any]) -> str:
 
 
 def _node(text: str, section: str) -> Any:
-    return next(value for key, value in YAML().compose(text).value if key.value == section)
+    node = YAML().compose(text)
+    for part in section.split("."):
+        node = {key.value: value for key, value in node.value}[part]
+    return node
 
 
 def _line_ending(text: str) -> str:

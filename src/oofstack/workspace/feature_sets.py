@@ -148,3 +148,15 @@ class FeatureSets:
             return False
         is_same_data = read_json(folder / "set.json")["data"] == self.store.digest
         return is_same_data and (folder / "spec.yaml").read_text("utf-8") == spec
+
+    def bring_up_to_date(self, names: Iterable[str], spec_of: Callable[[str], str]) -> None:
+        """Fit in this process those whose folders are missing or stale."""
+        for name in names:
+            if not self.is_stored(name, spec_of(name)):
+                self.fit(name, self.stored_parent(name, spec_of))
+
+    def stored_parent(self, name: str, spec_of: Callable[[str], str]) -> Path | None:
+        """The folder of its first parent, if that is up to date."""
+        firsts = self.settings.features[name].parents[:1]
+        stored = (each for each in firsts if self.is_stored(each, spec_of(each)))
+        return next((self.store.paths.features / each for each in stored), None)

@@ -7,10 +7,11 @@ from oofstack.workspace.user_code import use_code
 
 
 class Paths:
-    def __init__(self, root: Path | str = ".") -> None:
+    def __init__(self, root: Path | str = ".", src: Path | None = None) -> None:
+        """`src` stands in for the workspace's own code."""
         self.root = root = Path(root).resolve()
         self.params = root / "params.yaml"
-        self.src = root / "src"
+        self.src = src or root / "src"
         self.raw = root / "data/raw"
         self.external = root / "data/external"
         self.prepared = root / "data/prepared"
@@ -28,6 +29,7 @@ class Paths:
         self.work = root / "models/.work"
         """Checkpoints, timings and the previous run's score: nothing that DVC should track."""
         self.frozen = self.work / "frozen"
+        self.inputs = self.specs / "inputs.json"
         self.environment = self.specs / "environment.json"
         self.editor_schema = root / "models/params.schema.json"
 

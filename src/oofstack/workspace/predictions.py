@@ -28,7 +28,14 @@ from oofstack.workspace.feature_sets import apply_stored
 from oofstack.workspace.results import reading_of
 from oofstack.workspace.spec import Spec
 from oofstack.workspace.store import Store
-from oofstack.workspace.stored_models import newer_tables, read_stored, require_saved, stored_code
+from oofstack.workspace.stored_models import (
+    inputs_in_use,
+    newer_tables,
+    read_stored,
+    require_saved,
+    stage_of,
+    stored_code,
+)
 from oofstack.workspace.submissions import submitted_from
 
 Reading = Mapping[str, Any]
@@ -94,16 +101,12 @@ class NewRows:
     def _predict(self, name: str) -> Array:
         paths = self.store.paths
         folder = self.store.folder_of(name)
-        is_meta = name in self.settings.stack.models
-        stage = paths.stack if is_meta else folder
+        stage = stage_of(paths, folder)
         spec = Spec.read(paths.built(stage / "spec.yaml"))
         require_saved(paths, folder, spec)
         self.newer |= set(newer_tables(paths, spec))
-        inputs = {}
-        if is_meta:  # Each input runs under its own code, so they come first.
-            with stored_code(paths, stage):
-                names = read_stored(paths, folder / "fitted.pkl").inputs
-            inputs = {each: self.predictions_of(each) for each in names}
+        # Each input runs under its own code, so they come first.
+        inputs = {each: self.predictions_of(each) for each in inputs_in_use(paths, folder)}
         with stored_code(paths, stage), blaming(f"model {name!r}"):
             fitted: FittedModel = read_stored(paths, folder / "fitted.pkl")
             is_current = fitted.reading["digest"] == self.store.digest

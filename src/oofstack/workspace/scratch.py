@@ -41,8 +41,8 @@ def record_failure(paths: Paths, stage: str, message: str) -> None:
     write_bytes(paths.work / "failures" / digest(stage), json.dumps([stage, message]).encode())
 
 
-def take_failures(paths: Paths) -> list[list[str]]:
+def take_failures(paths: Paths) -> list[tuple[str, str]]:
     """Each failed stage with its message, since the last time that this was asked."""
     failures = sorted(json.loads(path.read_bytes()) for path in paths.work.glob("failures/[!.]*"))
     shutil.rmtree(paths.work / "failures", ignore_errors=True)
-    return failures
+    return [(stage, message) for stage, message in failures]

@@ -24,7 +24,7 @@ def stored_code(paths: Paths, stage: Path) -> Iterator[None]:
     if not edited:
         yield
         return
-    home = stage / CODE if (stage / CODE).exists() else migration.code_home(paths, stage, spec.code)
+    home = code_home(paths, stage, spec)
     with ExitStack() as stack:
         # The code may open its data files by their path in the workspace.
         if not all(name.endswith(".py") for name in edited):
@@ -32,6 +32,10 @@ def stored_code(paths: Paths, stage: Path) -> Iterator[None]:
         use_code(home / "src")
         stack.callback(paths.use_own_code)
         yield
+
+
+def code_home(paths: Paths, stage: Path, spec: Spec) -> Path:
+    return stage / CODE if (stage / CODE).exists() else migration.code_home(paths, stage, spec.code)
 
 
 def _differs(file: Path, digest: str) -> bool:
@@ -54,6 +58,18 @@ def read_stored(paths: Paths, path: Path) -> Any:
 
             return upgraded_pickle(paths, path, file)
         return pickles.Unpickler(file).load()
+
+
+def stage_of(paths: Paths, folder: Path) -> Path:
+    """Where a model's spec and code are. Meta-models share the stack's."""
+    return paths.stack if folder.parent == paths.stack else folder
+
+
+def inputs_in_use(paths: Paths, folder: Path) -> list[str]:
+    if folder.parent != paths.stack:
+        return []
+    with stored_code(paths, paths.stack):
+        return list(read_stored(paths, folder / "fitted.pkl").inputs_in_use())
 
 
 def require_saved(paths: Paths, folder: Path, spec: Spec) -> None:

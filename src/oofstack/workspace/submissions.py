@@ -47,10 +47,11 @@ def submitted_from(store: Store, model: str | None = None) -> Submitted:
     if reason := replaced_inputs(store):
         raise UserError(f"the results are out of date: {reason}. Run `dvc repro`.")
     with stored_code(paths, paths.stack):
-        problem = store.problem  # A metric of the user's is imported here.
+        store.tasks  # noqa: B018 - A metric of the user's is imported here.
         chosen: Submitted = read_stored(paths, paths.stack / "finish.pkl")
         if model is None or model == chosen.model:
             return chosen
+        problem = store.problem
         settings = Spec.read(paths.stack / "spec.yaml").settings
         require_choice(model, [*settings.stack.models, *settings.models], "model", "--model")
         pair = store.read_pair(store.folder_of(model))[0]

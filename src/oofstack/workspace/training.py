@@ -1,8 +1,12 @@
-"""Training a base model into its folder."""
+"""Training a base model or a meta-model into its folder."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from oofstack.common.errors import UserError, listing
+from oofstack.ensemble.meta import meta_jobs, meta_pair, resolve_inputs
+from oofstack.problem.pair import Pair
 from oofstack.settings.sections import RunSettings
 from oofstack.training.job import Job
 from oofstack.training.loop import Watcher, cross_validate, fold_units
@@ -30,4 +34,30 @@ def train_model(
     if run.save_models:
         sets = assembly.components.feature_sets_read(name)
         result.save_models(store, folder, {each: assembly.features[each].chain for each in sets})
+    return result
+
+
+def train_meta(
+    assembly: Assembly,
+    running: RunSettings,
+    name: str,
+    pairs: Mapping[str, Pair],
+    left_out: Collection[str],
+) -> ModelResult:
+    store = assembly.store
+    entry = assembly.settings.stack.models[name]
+    wanted = resolve_inputs(assembly.settings, name)
+    inputs = {model: weight for model, weight in wanted.items() if model not in left_out}
+    if not any(inputs.values()):
+        raise UserError(f"meta-model {name!r} has no inputs but {listing(wanted)}, left out.")
+    recipe = replace(assembly.recipe(name, entry, entry.features), inputs=inputs)
+    features = assembly.features.frames(entry.features) if entry.features else None
+    jobs = meta_jobs(recipe, store.problem, pairs, features)
+    with open_workers(store.paths, running, jobs, max(len(fold_units(jobs)), 1)) as workers:
+        outcomes = cross_validate(jobs, workers)
+    pair = meta_pair(pair_of(outcomes), recipe, store.problem, pairs)
+    result = ModelResult.after_post(store, name, entry, pair, outcomes)
+    if running.save_models:
+        chains = {entry.features: assembly.features[entry.features].chain} if entry.features else {}
+        result.save_models(store, store.paths.stack / name, chains, list(inputs))
     return result

@@ -3,10 +3,11 @@
 import importlib
 import importlib.util
 import os
+import re
 import sys
 from pathlib import Path
 
-NOT_CODE = ("oofstack", "__pycache__", "kaggle.json")
+NOT_CODE = re.compile(r"oofstack|__pycache__|\..*|kaggle.*\.json|access_token(\.txt)?")
 
 _in_use: tuple[Path, dict[Path, int]] | None = None
 
@@ -21,7 +22,7 @@ def user_files(src: Path) -> list[Path]:
 
 
 def _is_users_code(name: str) -> bool:
-    return name not in NOT_CODE and not name.startswith(".")
+    return not NOT_CODE.fullmatch(name)
 
 
 def use_code(src: Path) -> None:

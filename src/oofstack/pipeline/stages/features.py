@@ -12,11 +12,10 @@ def run(paths: Paths, name: str) -> None:
     spec = Spec.read(paths.built(paths.specs / f"features/{name}.yaml"))
     store = Store(paths)
     features = FeatureSets(store, spec.settings)
-    parent = None
     # DVC cannot order the entries of a `foreach`, so a parent may not have run yet.
-    for first in spec.settings.features[name].parents[:1]:
-        if features.is_stored(first, (paths.specs / f"features/{first}.yaml").read_text("utf-8")):
-            parent = paths.features / first
+    parent = features.stored_parent(
+        name, lambda each: (paths.specs / f"features/{each}.yaml").read_text("utf-8")
+    )
     features.fit(name, parent, paths.features / name)
     spec.require_unchanged(paths, data_too=True)
     write_bytes(paths.features / name / "spec.yaml", spec.text.encode())

@@ -4,11 +4,12 @@ import os
 
 from oofstack.common.files import read_json, write_bytes
 from oofstack.common.pickles import read_pickle
+from oofstack.history.runs import History
+from oofstack.history.standings import standings
 from oofstack.kaggle.log import SubmissionLog
 from oofstack.report.forecast import ForecastReport
 from oofstack.report.leaderboard import leaderboard
 from oofstack.report.page import ReportInputs, render
-from oofstack.settings.fields import as_list
 from oofstack.workspace import scratch
 from oofstack.workspace.paths import Paths
 from oofstack.workspace.spec import Spec
@@ -20,6 +21,7 @@ def run(paths: Paths) -> None:
     settings = Spec.read(paths.built(paths.specs / "report.yaml")).settings
     store = Store(paths)
     summary = read_summary(paths)
+    History(paths).record(summary)
     found = {
         row["name"]: store.read_pair(store.folder_of(row["name"])) for row in summary["models"]
     }
@@ -46,8 +48,9 @@ def run(paths: Paths) -> None:
         seconds={name: timing["seconds"] for name, timing in scratch.latest_timings(paths).items()},
         studies=[read_json(path) for path in sorted(paths.studies.glob("*.json"))],
         submissions=SubmissionLog(paths.submissions).entries(),
+        runs=standings(paths),
         worst_rows=settings.report.worst_rows,
-        time=as_list(settings.folds.time),
+        folds=settings.folds,
         forecast=forecast,
         matches=[
             match
@@ -56,5 +59,5 @@ def run(paths: Paths) -> None:
         ],
     )
     write_bytes(paths.reports / "index.html", render(inputs).encode())
-    if "OOFSTACK_RUN" not in os.environ:  # `oofstack run` shows it last, below DVC's own lines.
+    if "OOFSTACK_RUN" not in os.environ:  # `oofstack run` shows it last.
         print(leaderboard(paths))

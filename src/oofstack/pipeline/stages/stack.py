@@ -7,7 +7,6 @@ from functools import partial
 
 import pandas as pd
 
-from oofstack.common.errors import UserError, listing
 from oofstack.common.files import write_bytes, write_csv, write_json
 from oofstack.common.pickles import write_pickle
 from oofstack.ensemble.choice import Choice
@@ -16,9 +15,6 @@ from oofstack.ensemble.fitted import Submitted
 from oofstack.ensemble.meta import (
     base_models_behind,
     candidates_of,
-    meta_jobs,
-    meta_pair,
-    resolve_inputs,
 )
 from oofstack.ensemble.post import fit_post
 from oofstack.ensemble.summary import summarise
@@ -26,17 +22,16 @@ from oofstack.ensemble.verdict import Verdict, judge
 from oofstack.ensemble.vetting import left_out_of_stack
 from oofstack.problem.pair import Manifest, Pair, mean_shares
 from oofstack.problem.problem import Problem
-from oofstack.settings.sections import RunSettings, Settings
-from oofstack.training.loop import cross_validate, fold_units
+from oofstack.settings.sections import Settings
 from oofstack.workspace import scratch
 from oofstack.workspace.assembly import Assembly
-from oofstack.workspace.execution import open_workers
 from oofstack.workspace.params import read_run_settings
 from oofstack.workspace.paths import Paths
-from oofstack.workspace.results import ModelResult, keep_sources, pair_of
+from oofstack.workspace.results import keep_sources
 from oofstack.workspace.spec import Spec
 from oofstack.workspace.store import Store
 from oofstack.workspace.submissions import SUMMARY_FORMAT, pair_digest
+from oofstack.workspace.training import train_meta
 
 
 def run(paths: Paths) -> None:
@@ -57,7 +52,7 @@ def run(paths: Paths) -> None:
     for name, reason in left_out.items():
         print(f"{name!r} is left out: {reason}")
     for name in settings.stack.models:
-        result = _fit_meta(assembly, running, name, pairs, left_out)
+        result = train_meta(assembly, running, name, pairs, left_out)
         pairs[name] = result.pair
         manifests[name] = result.write(store, paths.stack / name, spec.libraries)
         weights[name] = mean_shares([outcome.trained[-1].weights for outcome in result.outcomes])
@@ -87,32 +82,6 @@ def _scored_now(problem: Problem, pair: Pair, manifest: Manifest) -> Manifest:
     )
 
 
-def _fit_meta(
-    assembly: Assembly,
-    running: RunSettings,
-    name: str,
-    pairs: Mapping[str, Pair],
-    left_out: Collection[str],
-) -> ModelResult:
-    store = assembly.store
-    entry = assembly.settings.stack.models[name]
-    wanted = resolve_inputs(assembly.settings, name)
-    inputs = {model: weight for model, weight in wanted.items() if model not in left_out}
-    if not any(inputs.values()):
-        raise UserError(f"meta-model {name!r} has no inputs but {listing(wanted)}, left out.")
-    recipe = replace(assembly.recipe(name, entry, entry.features), inputs=inputs)
-    features = assembly.features.frames(entry.features) if entry.features else None
-    jobs = meta_jobs(recipe, store.problem, pairs, features)
-    with open_workers(store.paths, running, jobs, max(len(fold_units(jobs)), 1)) as workers:
-        outcomes = cross_validate(jobs, workers)
-    pair = meta_pair(pair_of(outcomes), recipe, store.problem, pairs)
-    result = ModelResult.after_post(store, name, entry, pair, outcomes)
-    if running.save_models:
-        chains = {entry.features: assembly.features[entry.features].chain} if entry.features else {}
-        result.save_models(store, store.paths.stack / name, chains, list(inputs))
-    return result
-
-
 def _settle(
     store: Store, settings: Settings, pairs: Mapping[str, Pair], left_out: Collection[str]
 ) -> tuple[Submitted, Verdict]:
@@ -132,7 +101,8 @@ def _settle(
         {name: posted[name][0].oof for name in names},
         {name: posted[name][0].oof for name in singles},
         {name: settings.models[name].tries for name in singles if name in behind},
-        singles_may_win=is_auto,
+        # In a forecast, one window's errors go together, and a few windows prove too little.
+        singles_may_win=is_auto and settings.folds.kind != "forecast",
         blender_of=partial(likely_blender, settings),
     )
     choice = verdict.choice

@@ -1,0 +1,1 @@
+"""A folder that scores a hidden test file in an offline notebook."""

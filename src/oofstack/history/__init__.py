@@ -1,0 +1,1 @@
+"""Past runs, kept as git commits outside every branch. Their results are in DVC's cache."""
