@@ -15,6 +15,10 @@ from oofstack.workspace.params import dump_yaml, load_yaml
 from oofstack.workspace.paths import Paths
 
 PAIRS, PAIR_ROWS = 100, 200_000
+TRY = """
+from oofstack import Workspace
+
+Workspace().try_model({"learner": "random_forest", "params": {"n_estimators": 30}})"""
 
 
 def stopwatch(name, folder):
@@ -27,8 +31,10 @@ def stopwatch(name, folder):
 
 def time_the_finished_pipeline(time):
     time("nothing to do", "dvc", "repro")
-    time("plan", "oofstack", "plan")
-    for stage in ("check", "stack", "submission", "report"):
+    time("run, nothing to do", "oofstack", "run")
+    for command in ("plan", "leaderboard", "history", "finals", "folds", "submissions"):
+        time(command, "oofstack", command)
+    for stage in ("stack", "report"):
         time(f"stage {stage}", "oofstack", "stage", stage)
 
 
@@ -36,21 +42,19 @@ def time_workspace(time, folder, model):
     time("first run", "dvc", "repro")
     time_the_finished_pipeline(time)
     time("--help", "oofstack", "--help")
-    for stage in (["prepare"], ["folds"], ["features", "base"], ["plan"]):
-        time(f"stage {stage[0]}", "oofstack", "stage", *stage)
-    time(
-        "predict on test",
-        "oofstack",
-        "predict",
-        next(folder.glob("data/raw/test*")),
-        "--out",
-        "out.csv",
-    )
-    timed("dvc", "repro", cwd=folder)
+    test = next(folder.glob("data/raw/test*"))
+    time("predict on test", "oofstack", "predict", test, "--out", "out.csv")
     add_model(Paths(folder), "extra", {"learner": "lightgbm", "features": "base"})
     time("add a LightGBM model", "dvc", "repro")
-    time("stage oof, that model", "oofstack", "stage", "oof", "extra")
+    time("write", "oofstack", "write", "extra")
+    time("history --restore", "oofstack", "history", "--restore", "1")
+    time("bundle, without wheels", "oofstack", "bundle", "--out", "bundle", "--python")
+    time("bundle", "oofstack", "bundle", "--out", "bundle")
+    time("a bundle's predict.py", "python", "bundle/predict.py", test, "out.csv")
+    time("try_model, a forest", "python", "-c", TRY)
+    time("the same again, and keep", "python", "-c", f"{TRY}.keep('tried')")
     time("tune, 10 trials", "oofstack", "tune", model, "--trials", "10")
+    time("freeze", "oofstack", "freeze")
 
 
 def many_pairs(folder):

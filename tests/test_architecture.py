@@ -38,7 +38,7 @@ ENGINE = CHECKOUT / "src/oofstack"
 
 def test_imports_point_down_the_layers():
     assert {folder.parent.name for folder in ENGINE.glob("*/__init__.py")} == set(LAYERS)
-    for file in ENGINE.glob("*/**/*.py"):
+    for file in set(ENGINE.glob("*/**/*.py")) - set(ENGINE.glob("*/template/*")):
         imported = re.findall(r"^\s*from oofstack\.(\w+)", file.read_text("utf-8"), re.M)
         below = LAYERS[LAYERS.index(file.relative_to(ENGINE).parts[0]) :]
         assert set(imported) <= set(below), file

@@ -51,7 +51,7 @@ def quick(project):
     """The defaults, with fewer rounds and folds."""
     models = project.params["models"]
     models["lightgbm"]["params"] |= {"rounds": 40, "learning_rate": 0.2}
-    models.pop("network")
+    models.pop("network", None)
     models.get("seasonal_lightgbm", {"params": {}})["params"] |= {"rounds": 20}
     return project.set(models=models).merge(folds={"n": min(project.params["folds"]["n"], 2)})
 

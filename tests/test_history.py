@@ -11,7 +11,7 @@ from support import CHECKOUT, LINEAR, TREES, Project, refusal, table
 
 from oofstack import Workspace
 from oofstack.history.changes import changes
-from oofstack.history.runs import History
+from oofstack.history.runs import RunLog
 from oofstack.workspace.paths import Paths
 
 STEP = "def more(frame):\n    return {{'more': frame['x'] ** {power}}}\n"
@@ -88,7 +88,7 @@ def test_a_run_is_recorded_once_with_the_settings_that_it_started_with(tmp_path,
     project.merge(models={"added_meanwhile": LINEAR})
     for _ in range(2):
         project.call("stage", "report")
-    assert [run.changes for run in History(Paths(project.root)).runs()] == [
+    assert [run.changes for run in RunLog(Paths(project.root)).runs()] == [
         ["the first run"],
         ["added trees"],
     ]

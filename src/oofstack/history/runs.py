@@ -43,7 +43,7 @@ def note_inputs(paths: Paths, specs: Iterable[Spec]) -> None:
         write_json(paths.inputs, {"blobs": blobs, "raw": raw})
 
 
-class History:
+class RunLog:
     def __init__(self, paths: Paths) -> None:
         self.paths = paths
         self.git = Git(paths.root)

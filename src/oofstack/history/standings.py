@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from oofstack.common.files import file_digest
-from oofstack.history.runs import History, Run
+from oofstack.history.runs import Run, RunLog
 from oofstack.kaggle.log import SubmissionLog
 from oofstack.problem.noise import Estimate
 from oofstack.workspace.paths import Paths
@@ -30,7 +30,7 @@ class Standing:
 
 
 def standings(paths: Paths) -> list[Standing]:
-    history = History(paths)
+    history = RunLog(paths)
     runs = {run.number: run for run in history.runs()}
     current = history.current()
     public = _public_scores(paths)

@@ -13,7 +13,7 @@ from oofstack.ensemble.contribution import likely_blender
 from oofstack.learners import find_learner
 from oofstack.notebook import trial
 from oofstack.notebook.attempt import NOTE, Attempt, Proposal, keep
-from oofstack.notebook.idea import Idea, is_step
+from oofstack.notebook.transcript import Transcript, is_step
 from oofstack.pipeline.stages.attempt import NAME
 from oofstack.problem.noise import Estimate
 from oofstack.problem.pair import Pair
@@ -78,27 +78,27 @@ def _best_trained(paths: Paths, settings: Settings) -> str | None:
 def _proposal(
     paths: Paths, settings: Settings, thing: Any, model: str | None, features: Mapping[str, Any]
 ) -> Proposal:
-    idea = Idea(paths)
+    transcript = Transcript(paths)
     if not isinstance(features, Mapping):
         raise UserError("features: give feature sets by name, as in params.yaml.")
     sets = {
-        name: idea.section(each) if isinstance(each, Mapping) else each
+        name: transcript.section(each) if isinstance(each, Mapping) else each
         for name, each in features.items()
     }
     if isinstance(thing, list) or is_step(thing):
         if model is None or settings.models[model].pair:
             raise UserError("a step is tried on a trained model. Name one as `against`.")
         before = settings.models[model]
-        steps = idea.section({"from": [before.feature_set], "steps": thing})
+        steps = transcript.section({"from": [before.feature_set], "steps": thing})
         sets[name := _set_name(settings, steps)] = steps
         entry = plain(replace(bare(before), features=name))
     else:
-        entry = idea.section(thing if isinstance(thing, Mapping) else {"learner": thing})
+        entry = transcript.section(thing if isinstance(thing, Mapping) else {"learner": thing})
     is_meta = "inputs" in entry or _blends(entry.get("learner"))
     return Proposal(
         parse(MetaModel if is_meta else Model, entry, "entry"),
         parse(Entries[FeatureSet], sets, "features"),
-        idea.files,
+        transcript.files,
     )
 
 

@@ -1,6 +1,7 @@
 """The JSON schema from which editors complete params.yaml."""
 
 import json
+from functools import cache
 from typing import Any
 
 from oofstack.common.files import write_bytes
@@ -22,6 +23,7 @@ def write_editor_schema(paths: Paths) -> None:
     write_bytes(paths.editor_schema, json.dumps(editor_schema(), indent=1).encode())
 
 
+@cache
 def editor_schema() -> dict[str, Any]:
     schema: dict[str, Any] = adapter(Settings).json_schema()
     sections = {name: each["properties"] for name, each in schema["$defs"].items()}

@@ -7,7 +7,7 @@ from oofstack.common.errors import UserError, listing
 from oofstack.common.files import remembered_digest, write_bytes
 from oofstack.ensemble.outside_pair import NAMES
 from oofstack.history.git import Blobs
-from oofstack.history.runs import LOCK, History, Run
+from oofstack.history.runs import LOCK, Run, RunLog
 from oofstack.pipeline.display import PlainDisplay
 from oofstack.pipeline.dvc import pipeline_turn, run_dvc
 from oofstack.workspace.params import read_settings
@@ -20,7 +20,7 @@ class _Silent(PlainDisplay):
 
 
 def go_back(paths: Paths, number: int) -> Run:
-    history = History(paths)
+    history = RunLog(paths)
     runs = {run.number: run for run in history.runs()}
     if number not in runs:
         raise UserError(f"there is no run {number}. `oofstack history` lists {len(runs)}.")
@@ -42,7 +42,7 @@ def _digest(paths: Paths, name: str) -> str | None:
     return remembered_digest(paths.root / name) if (paths.root / name).is_file() else None
 
 
-def _restore_files(history: History, wanted: Blobs) -> None:
+def _restore_files(history: RunLog, wanted: Blobs) -> None:
     paths = history.paths
     rivals = _other_files_of_pairs(paths, wanted)
     last = history.current()

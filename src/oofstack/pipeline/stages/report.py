@@ -4,7 +4,7 @@ import os
 
 from oofstack.common.files import read_json, write_bytes
 from oofstack.common.pickles import read_pickle
-from oofstack.history.runs import History
+from oofstack.history.runs import RunLog
 from oofstack.history.standings import standings
 from oofstack.kaggle.log import SubmissionLog
 from oofstack.report.forecast import ForecastReport
@@ -21,7 +21,7 @@ def run(paths: Paths) -> None:
     settings = Spec.read(paths.built(paths.specs / "report.yaml")).settings
     store = Store(paths)
     summary = read_summary(paths)
-    History(paths).record(summary)
+    RunLog(paths).record(summary)
     found = {
         row["name"]: store.read_pair(store.folder_of(row["name"])) for row in summary["models"]
     }

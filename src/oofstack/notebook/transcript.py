@@ -32,7 +32,7 @@ def is_step(thing: Any) -> bool:
 
 
 @dataclass
-class Idea:
+class Transcript:
     paths: Paths
     files: dict[str, str] = field(default_factory=dict)
     """The modules that it needs, by their path under src."""
