@@ -190,7 +190,7 @@ def test_dvcs_other_commands(project, tmp_path):
     assert "models.on_a" in project.sh("dvc", "metrics", "diff")
     experiment = project.sh("git", "for-each-ref", "--format=%(objectname)", "refs/exps").split()[0]
     files = project.sh("git", "ls-tree", "-r", "--name-only", experiment, "data").split()
-    assert files == ["data/.gitignore", "data/external/.gitkeep"]
+    assert files == ["data/.gitignore", "data/external/.gitkeep", "data/raw/.gitignore"]
 
 
 def commit(project):
@@ -211,7 +211,7 @@ def test_a_push_holds_no_table_and_a_clone_trains_nothing(project, tmp_path):
 
     project.sh("git", "clone", ".", tmp_path / "clone")
     clone = Project(tmp_path / "clone")
-    shutil.copytree(project.root / "data/raw", clone.root / "data/raw")
+    shutil.copytree(project.root / "data/raw", clone.root / "data/raw", dirs_exist_ok=True)
     clone.sh("dvc", "pull")
     assert clone.csv().equals(project.csv())
     assert clone.repro() == set()

@@ -169,7 +169,7 @@ def test_a_zip_with_other_names(tmp_path, names, capsys):
     ]
     assert "id: id # test and the sample both have it" in capsys.readouterr().out
     assert project.sh("git", "status", "--porcelain") == ""
-    assert "data/raw" not in project.sh("git", "ls-files")
+    assert project.sh("git", "ls-files", "data/raw") == "data/raw/.gitignore\n"
 
 
 def test_a_users_files_are_never_overwritten(tmp_path):
@@ -183,7 +183,7 @@ def test_a_users_files_are_never_overwritten(tmp_path):
     assert (
         (own.root / "Makefile").read_text() == (own.root / "data/.gitignore").read_text() == "mine"
     )
-    assert "data/raw" not in own.sh("git", "status", "--porcelain", "--untracked-files=all")
+    assert "data/raw/t" not in own.sh("git", "status", "--porcelain", "--untracked-files=all")
     assert "params.yaml exists" in refusal(Project.from_files, folder, "auc")
 
 

@@ -39,7 +39,7 @@ def fetch_wheels(versions: dict[str, str], python: str, folder: Path) -> dict[st
     shipped = {name: LIGHTER.get(name, name) for name in versions}
     command = [
         *(sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:"),
-        *("--python-version", python, "--dest", str(folder / python)),
+        *("--python-version", python, "--ignore-requires-python", "--dest", str(folder / python)),
         *(f"--platform={platform}" for platform in PLATFORMS),
         *(f"{shipped[name]}=={version}" for name, version in versions.items()),
     ]

@@ -15,7 +15,8 @@ from oofstack.workspace.paths import Paths
 from oofstack.workspace.spec import Spec
 
 FORMAT = 1
-LOCK = "dvc.lock"
+RESULTS = ("dvc.lock", "reports/metrics.json", "reports/scores.csv")
+"""Those that DVC's cache does not have."""
 SCORE_KEYS = ("metric", "sign", "method", "fingerprint", "submitted", "estimate")
 
 
@@ -82,7 +83,7 @@ class RunLog:
         if run is None:
             inputs = read_json(self.paths.inputs)
             # After `dvc pull`, `check` may have run in another repository.
-            blobs = self._at_hand(inputs["blobs"]) | self.git.store([LOCK])
+            blobs = self._at_hand(inputs["blobs"]) | self.git.store(RESULTS)
             score = {key: summary[key] for key in SCORE_KEYS}
             run = self.add(blobs, inputs["raw"], result=result, score=score)
         self.move_to(run)
@@ -97,9 +98,9 @@ class RunLog:
         last = self.current()
         said = ["the first run"]
         if last:
+            inputs = {name: blob for name, blob in blobs.items() if name not in RESULTS}
             before = {**self.git.blobs(last.commit), **last.raw}
-            before.pop(LOCK, None)
-            said = changes(before, {**blobs, **raw}, self.git.content)
+            said = changes(before, {**inputs, **raw}, self.git.content)
         number = max((run.number for run in self.runs()), default=0) + 1
         now = datetime.now().astimezone().isoformat(timespec="seconds")
         run = Run(number, now, last.number if last else None, said, raw, **outcome)

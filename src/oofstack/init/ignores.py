@@ -15,6 +15,8 @@ RULES = """\
 !/data/
 /data/*
 !/data/.gitignore
+!/data/raw/
+/data/raw/*
 !/data/external/
 !/data/external/**
 .env

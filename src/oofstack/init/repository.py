@@ -23,10 +23,6 @@ def start_repository(root: Path, files: Mapping[str, bytes], draft: Path) -> Non
     (draft / ".git").rename(root / ".git")
 
 
-def is_ignored(root: Path, name: str) -> bool:
-    return not _git(root, "check-ignore", "-q", "--no-index", "--", name).returncode
-
-
 def tracked_though_ignored(root: Path) -> list[str]:
     listed = _git(root, "ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
     return listed.stdout.split("\0")[:-1]

@@ -20,7 +20,7 @@ from oofstack.workspace.paths import Paths
 TEMPLATE = Path(__file__).parent / "template"
 PIPELINE = TEMPLATE / "pipeline.yaml"
 SMALL_FILES = {
-    "data/.gitignore": "/*\n!/.gitignore\n!/external\n",
+    "data/.gitignore": "/*\n!/.gitignore\n!/external\n!/raw\n",
     "data/external/.gitkeep": "",
     "models/.gitignore": "/*\n!/.gitignore\n",
     "reports/history/.gitkeep": "",
@@ -32,6 +32,7 @@ ADDED_LINES = {
     ".dvc/.gitignore": "/config.local\n/tmp\n/cache\n",
     ".dvcignore": "__pycache__\n.ipynb_checkpoints\n.DS_Store\n.*.draft\n",
 }
+RAW_RULES = b"# The folder is in git, since `dvc exp run --temp` needs it.\n*\n!/.gitignore\n"
 NO_CALLS_HOME = b"    analytics = false\n    check_update = false\n"
 
 
@@ -71,7 +72,8 @@ def write_workspace(
             write_bytes(paths.root / name, content)
     draft = paths.root / ".init.draft"
     shutil.rmtree(draft, ignore_errors=True)
-    repository.start_repository(paths.root, files | {"params.yaml": params.encode()}, draft)
+    last = {"params.yaml": params.encode(), "data/raw/.gitignore": RAW_RULES}
+    repository.start_repository(paths.root, files | last, draft)
     _copy_tables(paths, source, tables, draft)
     shutil.rmtree(draft, ignore_errors=True)
     notes = [f"your own {name} is kept" for name in kept]
@@ -124,11 +126,9 @@ def _copy_tables(paths: Paths, source: Path, tables: Sequence[str], draft: Path)
         if not (folder / name).exists():
             with replacing(folder / name) as copy:
                 shutil.copyfile(source / name, copy)
+    write_bytes(folder / ".gitignore", _extended(_content(folder / ".gitignore"), RAW_RULES))
     if is_new:
         shutil.move(folder, paths.raw)
-    if not all(repository.is_ignored(paths.root, f"data/raw/{name}") for name in tables):
-        rules = paths.raw / ".gitignore"  # The user's own data/.gitignore lets them in.
-        write_bytes(rules, _content(rules) + b"\n*\n")
 
 
 def _makefile() -> str:

@@ -96,7 +96,7 @@ def _check_files(paths: Paths, names: Iterable[str], where: str) -> None:
     for name in names:
         file = PurePosixPath(name)
         if file.is_absolute() or ".." in file.parts or not (paths.raw / name).is_file():
-            present = [f.relative_to(paths.raw).as_posix() for f in paths.raw.rglob("*.*")]
+            present = [f.relative_to(paths.raw).as_posix() for f in paths.raw.rglob("[!.]*.*")]
             require_choice(name, present, "file in data/raw", where)
 
 

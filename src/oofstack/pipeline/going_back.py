@@ -7,7 +7,7 @@ from oofstack.common.errors import UserError, listing
 from oofstack.common.files import remembered_digest, write_bytes
 from oofstack.ensemble.outside_pair import NAMES
 from oofstack.history.git import Blobs
-from oofstack.history.runs import LOCK, Run, RunLog
+from oofstack.history.runs import RESULTS, Run, RunLog
 from oofstack.pipeline.display import PlainDisplay
 from oofstack.pipeline.dvc import pipeline_turn, run_dvc
 from oofstack.workspace.params import read_settings
@@ -47,7 +47,7 @@ def _restore_files(history: RunLog, wanted: Blobs) -> None:
     rivals = _other_files_of_pairs(paths, wanted)
     last = history.current()
     as_run = history.git.blobs(last.commit) if last else {}
-    present = history.git.store({*wanted, *rivals, *as_run} - {LOCK})
+    present = history.git.store({*wanted, *rivals, *as_run} - {*RESULTS})
     at_risk = {
         (n, blob) for n, blob in present.items() if n in rivals or wanted.get(n, blob) != blob
     }

@@ -43,10 +43,15 @@ def _base(assembly: Assembly, folder: Path) -> ModelResult:
 
 
 def _meta(assembly: Assembly, settings: Settings) -> ModelResult:
+    """On the models of the last run."""
     store = assembly.store
     summary = read_summary(store.paths)
     pairs = {
         row["name"]: store.read_pair(store.folder_of(row["name"]))[0] for row in summary["models"]
     }
+    trained = {name: entry for name, entry in settings.models.items() if name in pairs}
+    metas = {name: e for name, e in settings.stack.models.items() if name in (*pairs, NAME)}
+    stack = replace(settings.stack, models=metas)
+    assembly.settings = replace(settings, models=trained, stack=stack)
     here = replace(settings.run, scheduler=None, save_models=False)
     return train_meta(assembly, here, NAME, pairs, summary["left_out"])
