@@ -2,6 +2,7 @@ import re
 import shutil
 import sys
 
+import pytest
 from support import CHECKOUT, LINEAR, TREES, Project, table
 
 from oofstack.common.pickles import homes
@@ -69,6 +70,7 @@ def test_class_names_are_unique_so_that_stored_models_can_find_them():
     assert homes()["LightGBM"] == ["oofstack.learners.lightgbm"]
 
 
+@pytest.mark.slow
 def test_stored_models_open_after_their_classes_have_moved(tmp_path):
     project = Project.start(tmp_path, table()).set(models={"linear": LINEAR, "trees": TREES}).run()
     moved = shutil.copytree(ENGINE, tmp_path / "moved/oofstack")

@@ -211,6 +211,7 @@ EFFECTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("title", [title for title in RECIPES if "GPU" not in title])
 def test_recipe(project, title):
     EFFECTS[title](follow(project, RECIPES[title]))

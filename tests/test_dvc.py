@@ -122,6 +122,7 @@ def test_what_trains_again(project, change, capsys):
     }
 
 
+@pytest.mark.slow
 def test_notes_ranges_workers_and_the_report_train_nothing(project):
     project.merge(models={"wide": MODELS["wide"] | {"note": "hm", "search": {"alpha": [1, 2]}}})
     project.set(run={"workers": 2, "scheduler": "tcp://127.0.0.1:1"}, report={"worst_rows": 3})
@@ -140,6 +141,7 @@ def test_going_back_restores_from_the_run_cache(project, capsys):
     assert project.csv().equals(before)
 
 
+@pytest.mark.slow
 def test_a_failing_model_does_not_stop_the_others_and_is_named_last(project):
     project.set(models={"bad": LINEAR | {"params": {"alpha": -1}}, **MODELS, "late": SLOPE})
     output = project.sh("make", "run", fails=True)

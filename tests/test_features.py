@@ -123,6 +123,7 @@ def test_generated_columns_are_bounded(monkeypatch):
     assert fitted("text", frame)[1].shape[1] == frame.shape[1] + 10 + 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("column", ["shop", "review", "when"])
 def test_default_features_carry_a_signal_that_raw_columns_hide(tmp_path, column):
     whole = messy(500)

@@ -66,6 +66,7 @@ def test_nothing_learns_from_the_future_at_any_level(seed, kind):
             assert times.iloc[fit].max() < times.iloc[predict].min()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("folds", "covered"),
     [

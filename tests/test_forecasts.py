@@ -87,6 +87,7 @@ def as_parts(form):
     return lambda rows: rows.assign(day=rows.day.dt.strftime(form))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("step", "spell", "expected"),
     [

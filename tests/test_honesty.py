@@ -22,6 +22,7 @@ def project(tmp_path):
     return Project.start(tmp_path, noise()).set(folds={"n": 4})
 
 
+@pytest.mark.slow
 def test_the_defaults_with_a_category_of_300_levels(tmp_path):
     folders = [write_files(tmp_path / f"data{seed}", noise(1100, seed)) for seed in range(3)]
     scores = [

@@ -95,6 +95,7 @@ def test_a_second_run_repeats_nothing(project, monkeypatch):
     assert fits(project) == before
 
 
+@pytest.mark.slow
 def test_failures_are_named_and_passed_over(project, monkeypatch, capsys):
     monkeypatch.setattr(audition, "LEAST_PATIENCE", 1.5)
     faults = [wave(fault=fault) for fault in ("raise", "hang", "die")]

@@ -20,6 +20,7 @@ def with_columns(*names):
     return lambda sample: sample[["id"]].assign(**dict.fromkeys(names, 0))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "labels", [("false", "true"), ("007", "1"), ("None", "NA"), ("1.0", "2.0")]
 )

@@ -46,6 +46,7 @@ def log(project):
     return SubmissionLog(project.root / "reports/history/submissions")
 
 
+@pytest.mark.slow
 def test_success_is_logged_and_the_same_file_is_not_sent_twice(project, kaggle):
     message = """it's "$(shell touch made)" `touch made`; $HOME </script> -x"""
     output = submit(project, kaggle, f"MESSAGE={message}", "VERBOSE=1")
@@ -71,6 +72,7 @@ def test_success_is_logged_and_the_same_file_is_not_sent_twice(project, kaggle):
     assert "reference 1001" in submit(project, kaggle, "AGAIN=1")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("prepare", "words"),
     [

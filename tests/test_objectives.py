@@ -63,6 +63,7 @@ def test_the_usual_loss_by_hand_does_as_the_librarys(tmp_path, booster, kind, me
     assert np.allclose(project.csv("new.csv").astype(float), project.csv().astype(float))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("booster", BOOSTERS)
 def test_training_follows_the_objective_and_an_edit_is_seen(tmp_path, booster, capsys):
     project = started(tmp_path, "regression", "rmse")
@@ -72,6 +73,7 @@ def test_training_follows_the_objective_and_an_edit_is_seen(tmp_path, booster, c
     assert "src/competition/losses.py changed" in capsys.readouterr().out
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("booster", BOOSTERS)
 def test_it_can_start_from_another_model(tmp_path, booster):
     project = started(tmp_path, "binary", "logloss")

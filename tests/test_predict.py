@@ -16,6 +16,7 @@ def project(tmp_path_factory):
     return Project.from_files(folder, "auc").set(folds={"n": 2}).run()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", [slice(None), slice(7, 8), slice(None, None, -9)])
 def test_any_subset_of_test_matches_the_submission(project, tmp_path, rows):
     project.csv("data/raw/test.csv")[rows].to_csv(tmp_path / "new.csv", index=False)
@@ -75,6 +76,7 @@ def stamps(project):
     return {path: path.stat().st_mtime_ns for path in files if path.is_file()}
 
 
+@pytest.mark.slow
 def test_trying_an_entry_leaves_the_pipeline_alone(tmp_path):
     project = Project.start(tmp_path, table()).set(models={"linear": LINEAR, "trees": TREES}).run()
     before = stamps(project)
@@ -88,6 +90,7 @@ def test_trying_an_entry_leaves_the_pipeline_alone(tmp_path):
     assert stamps(project) == before
 
 
+@pytest.mark.slow
 def test_a_saved_pair_joins_the_stack(tmp_path):
     project = Project.start(tmp_path, table()).run()
     workspace = Workspace(project.root)

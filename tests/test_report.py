@@ -27,6 +27,7 @@ def test_clean_data_is_not_flagged(tmp_path):
     assert warnings_in(page_of(Project.start(tmp_path, noisy(), test_rows=400))) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("whole", "metric"), [(noisy(), "auc"), (table(900, "regression").drop(columns="x"), "rmse")]
 )
@@ -59,6 +60,7 @@ def test_a_tiny_test_file_and_importance_by_model(tmp_path):
     assert "oofstack bundle" in words
 
 
+@pytest.mark.slow
 def test_the_terminal_marks_new_models_and_the_change(tmp_path, capsys):
     project = Project.start(tmp_path, noisy(), test_rows=400).run(report=True)
     assert "previous run" not in capsys.readouterr().out

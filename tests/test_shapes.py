@@ -51,6 +51,7 @@ def test_a_category_with_a_level_for_nearly_every_row(tmp_path):
     assert project.merge(models={"trees": TREES}).run().score > 0.97
 
 
+@pytest.mark.slow
 def test_a_long_test_set_gets_the_same_predictions_in_chunks(tmp_path, monkeypatch):
     project = Project.start(tmp_path, table(2200), test_rows=2000).merge(models={"trees": TREES})
     at_once = project.run().pair("trees")[1]

@@ -160,6 +160,7 @@ TRAPS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("trap", TRAPS)
 def test_a_table_that_gives_the_labels_away_does_not_raise_the_score(tmp_path, trap):
     whole = noise()

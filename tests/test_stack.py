@@ -17,6 +17,7 @@ BLIND = {"base": {"steps": []}, "blind": {"steps": [{"drop": {"columns": "x"}}]}
 MODELS = {"good": LINEAR, "trees": TREES, "poor": LINEAR | {"features": "blind"}}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("kind", "metric"), [("binary", "logloss"), ("multiclass", "accuracy"), ("regression", "mae")]
 )
@@ -151,6 +152,7 @@ def give(project, oof, test, suffix="csv"):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "npy"])
 def test_an_outside_pair_is_aligned_and_marked(outside, suffix):
     pair = outside.pair("linear")
@@ -171,6 +173,7 @@ def test_an_outside_pair_with_our_folds_is_verified(outside):
     assert outside.run().json("models/oof/ana/manifest.json")["folds_verified"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "words"),
     [
@@ -190,6 +193,7 @@ def test_a_faulty_outside_pair_is_refused(outside, change, words):
     assert words in message
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("step", "shift"),
     [
@@ -209,6 +213,7 @@ def test_fit_steps_change_the_training_side_alone(tmp_path, step, shift):
     assert (oof.y - clean.y[:200]).mean() == pytest.approx(shift, abs=0.5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", ["lightgbm", "xgboost", "catboost"])
 @pytest.mark.parametrize(
     ("kind", "metric"), [("binary", "accuracy"), ("multiclass", "accuracy"), ("regression", "r2")]

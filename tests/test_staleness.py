@@ -56,6 +56,7 @@ def would_train(output):
     return {line.split()[0] for line in output.splitlines()[1:-2] if " frozen " not in line}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("edit", [edit_step, edit_json])
 def test_after_an_edit_predict_gives_the_submission_and_says_so(project, edit, capsys):
     assert predicts_the_submission(project)
@@ -66,6 +67,7 @@ def test_after_an_edit_predict_gives_the_submission_and_says_so(project, edit, c
     assert would_train(capsys.readouterr().out) == {"mine"}
 
 
+@pytest.mark.slow
 def test_a_retrained_model_never_meets_the_old_stack(project):
     assert edit_step(project).repro("oof@mine") == {"mine"}
     for command in (["predict", "data/raw/test.csv", "--out", "new.csv"], ["write", "weighted"]):
@@ -139,6 +141,7 @@ def test_make_run_sees_an_upgrade_that_dvc_cannot(project, tmp_path):
     assert set(re.findall(r"^(\w+)  fold ", output, re.M)) == {"mine"}
 
 
+@pytest.mark.slow
 def test_a_frozen_model_outlasts_edits_and_a_new_metric(project, capsys):
     pair = project.pair("mine")
     project.call("freeze", "mine")

@@ -92,6 +92,7 @@ def test_resuming_repeats_nothing_and_other_folds_get_another_study(project):
     assert sorted(len(study.trials) for study in studies(project)) == [2, 8]
 
 
+@pytest.mark.slow
 def test_nothing_is_added_when_no_trial_beats_the_original(project):
     project.set(models={"mine": MINE | {"params": {"slope": 3}, "search": {"slope": [7, 8, 9]}}})
     assert "No trial beat mine" in tune(project, "--trials", "4", "--for", "model")

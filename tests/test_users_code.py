@@ -200,6 +200,7 @@ def test_a_step_that_sees_the_past_needs_a_time_and_gets_only_earlier_labels(tmp
     assert project.set(folds={"kind": "forward", "time": "id", "n": 2}).run().score > 0.8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("filler", "said"), [("None", "blank"), ("0", "0")])
 @pytest.mark.parametrize("arguments", ["rows", "fit, y, rows"])
 def test_a_column_that_vanishes_in_test_stops_its_model(tmp_path, filler, said, arguments):

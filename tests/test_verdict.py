@@ -111,6 +111,7 @@ def prices(tmp_path):
     return Project.start(tmp_path, whole, "rmse"), guesses[:200], guesses[200:], whole.y[:200]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("columns", [("y", "y_true"), ("prediction", "y"), ("oof", "actual")])
 def test_labels_saved_beside_the_predictions_are_not_taken_for_them(prices, columns):
     project, oof, test, y = prices
@@ -119,6 +120,7 @@ def test_labels_saved_beside_the_predictions_are_not_taken_for_them(prices, colu
     assert project.pair("ana")[0].y.to_numpy() == pytest.approx(oof.y)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", ["csv", "parquet"])
 @pytest.mark.parametrize("index", ["positions", "ids"])
 def test_a_shuffled_file_is_aligned_by_its_unnamed_index(prices, suffix, index):
@@ -131,6 +133,7 @@ def test_a_shuffled_file_is_aligned_by_its_unnamed_index(prices, suffix, index):
         assert ours.y.to_numpy() == pytest.approx(theirs.y)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "words"),
     [
@@ -156,6 +159,7 @@ def test_an_array_with_its_classes_in_another_order_is_refused(tmp_path):
     assert "fit the order 'low', 'top', 'mid'" in refusal(given(project, *swapped, "npy").run)
 
 
+@pytest.mark.slow
 def test_a_pair_too_good_to_be_true_is_left_out_until_it_is_trusted(prices, capsys):
     project, oof, test, y = prices
     honest = project.run().csv()
@@ -166,6 +170,7 @@ def test_a_pair_too_good_to_be_true_is_left_out_until_it_is_trusted(prices, caps
     assert project.score < 0.7 * project.score_of("linear")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "spoil", [lambda y: y.to_numpy()[::-1], lambda y: 0.8 * y, lambda y: 20 + (y - 20) / 4]
 )
@@ -176,6 +181,7 @@ def test_a_pair_whose_test_file_alone_is_wrong_is_left_out(prices, spoil, capsys
     assert project.csv().y.astype(float).corr(project.pair("linear")[1].y) > 0.9999
 
 
+@pytest.mark.slow
 def test_a_fold_column_excuses_a_strong_pair_and_not_a_leak(prices):
     project, oof, test, y = prices
     project.run().call("folds")
@@ -194,6 +200,7 @@ def test_the_best_single_model_is_judged_with_its_threshold():
     assert judge(problem_of(y, "f1"), singles, singles, {}, True).best_single == "calibrated"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", ["mape", "smape"])
 def test_a_percentage_error_does_not_depend_on_the_unit(tmp_path, metric):
     scores = []
@@ -203,6 +210,7 @@ def test_a_percentage_error_does_not_depend_on_the_unit(tmp_path, metric):
     assert scores[0] == pytest.approx(scores[1], rel=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("unit", "origin"), [(1e-9, 0), (1, 1e9)])
 def test_target_means_do_not_depend_on_the_unit_or_the_origin(tmp_path, unit, origin):
     whole = table(kind="regression").assign(

@@ -94,17 +94,17 @@ class Contents:
         with stored_code(paths, stage):
             used = list(_components(spec.settings))
         self.pretrained |= set(declared(used, "pretrained"))
-        # Models have done with these. Of the rest, a step that is fitted once reads its own again.
-        done_with = {*spec.settings.data.files, *declared(used, "tables")}
-        opened = {name for name in spec.files if name.removeprefix("data/raw/") not in done_with}
-        for name in opened | {f"data/raw/{table}" for table in self.tables}:
+        # What is left is what a step names as a file, or what the user's code opens itself.
+        tables = {*spec.settings.data.files, *declared(used, "tables")}
+        opened = {name for name in spec.files if name.removeprefix("data/raw/") not in tables}
+        for name in opened:
             self._copy(paths.built(paths.root / name))
 
     def _add_reading(self, settings: Settings) -> None:
         """How rows are typed. Of train and test, only what a step or a forecast looks at."""
         store = self.store
         for table in self.tables:
-            self._copy(store.paths.raw / table)
+            self._copy(store.paths.built(store.paths.raw / table))
         record = {**store.record, "format": FORMAT}
         record["schema"] = {**record["schema"], "notes": []}
         write_json(self.copy.prepared / "task.json", record)

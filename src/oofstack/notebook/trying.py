@@ -12,7 +12,8 @@ from oofstack.common.files import digest
 from oofstack.ensemble.contribution import likely_blender
 from oofstack.learners import find_learner
 from oofstack.notebook import trial
-from oofstack.notebook.attempt import NOTE, Attempt, Proposal, keep
+from oofstack.notebook.attempt import Attempt
+from oofstack.notebook.keeping import NOTE, Proposal, keep
 from oofstack.notebook.transcript import Transcript, is_step
 from oofstack.pipeline.stages.attempt import NAME
 from oofstack.problem.noise import Estimate
