@@ -7,6 +7,7 @@ solution.csv has only a cross-validated error.
 import argparse
 import json
 import tempfile
+from importlib.util import find_spec
 from pathlib import Path
 
 from measure import keep_result, read_results, timed
@@ -18,7 +19,11 @@ def run_oofstack(system, competition, folder):
     _, effort, *improving = system.split(":")
     metric = metric_of(competition)
     init = ["init", folder, "--data", competition / "raw", "--metric", metric, "--effort", effort]
-    stages = {f"oofstack:{effort}": [["oofstack", *init], ["dvc", "repro"]]}
+    # Free text gets another model where the extra is installed.
+    extra = "+embed" * (
+        competition.parent.name == "text" and bool(find_spec("sentence_transformers"))
+    )
+    stages = {f"oofstack:{effort}{extra}": [["oofstack", *init], ["dvc", "repro"]]}
     if improving:
         stages[system] = [["oofstack", "improve", "--timeout", *improving]]
     wall = cpu = 0

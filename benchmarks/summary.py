@@ -87,5 +87,8 @@ if __name__ == "__main__":
     tuning()
     timings = pd.read_csv(RESULTS / "interfaces.csv")
     show("Interfaces", timings.pivot_table("wall_s", "what", "input", sort=False), ".1f")
-    for name in ("scale", "honesty", "kills"):
+    rows = pd.read_csv(RESULTS / "scores.csv").set_index(["suite", "competition", "system"])
+    others = ["tables", "related", "text", "forecasting", "panels"]
+    show("Side tables, text and forecasts", rows.loc[others].reset_index())
+    for name in ("child_tables", "panels", "busy", "scale", "honesty", "kills"):
         show(name, pd.read_csv(RESULTS / f"{name}.csv", index_col=0))
