@@ -77,5 +77,5 @@ def test_the_command_writes_both_as_write_would(tmp_path, capsys):
         written = project.csv(f"reports/submission-{name}.csv")
         assert project.csv(f"reports/final-{number}.csv").equals(written)
 
-    project.set(models={"linear": LINEAR}, stack={"models": {}}).run()
+    project.set(models={"linear": LINEAR}, stack={"models": {"same": {"learner": "mean"}}}).run()
     assert "only one model" in refusal(project.call, "finals")

@@ -76,6 +76,7 @@ def test_going_back_through_five_runs_with_a_pair_that_was_overwritten(tmp_path)
         assert state(project) == states[number - 1]
     assert {file: file.stat().st_mtime for file in timings} == timings
     assert re.search(r"^> 3 ", project.sh("oofstack", "history"), re.M)
+    assert Workspace(project.root).history()["what changed"][6] == "src/competition/more.py"
     project.sh("oofstack", "history", "--restore", 6)
     assert (project.root / "src/competition/more.py").read_text() == "# Not run yet\n"
     assert len(project.sh("git", "log", "--oneline").splitlines()) == 1

@@ -66,12 +66,12 @@ def test_kills_at_several_points_repeat_no_fold_and_change_nothing(tmp_path):
     calm.repro()
     params, output = (project.root / "params.yaml").read_bytes(), ""
     cues = [
-        "stage 'prepare'",
+        "test rows",
         "trees  fold 2",
         "trees: auc",
         "slow  fold 1",
         "slow  fold 4",
-        "stage 'stack'",
+        "slow: auc",
     ]
     for number, cue in enumerate(cues):
         how = signal.SIGINT if number % 3 == 0 else signal.SIGKILL

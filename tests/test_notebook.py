@@ -16,11 +16,14 @@ from sklearn.linear_model import Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from support import CHECKOUT, LINEAR, Project, table
+from xgboost import XGBRegressor
 
 import oofstack
 from oofstack import Workspace
 from oofstack.common.errors import UserError
 from oofstack.notebook.modules import ModuleWriter
+from oofstack.notebook.transcript import Transcript
+from oofstack.workspace.paths import Paths
 
 POWER = 2
 LABELS = table().y
@@ -92,6 +95,11 @@ def test_functions_bring_what_they_read_and_nothing_else(tmp_path):
     assert [rebuilt(each, tmp_path)(5) for each in (first, second, partial(max, 9))] == [25, 15, 9]
     with pytest.raises(UserError, match="'LABELS', which holds data"):
         rebuilt(peeks, tmp_path)
+    for labels in (list(LABELS), LABELS.to_dict(), {"y": LABELS.astype(str).to_numpy()}):
+        with pytest.raises(UserError, match="holds data"):
+            rebuilt(labels, tmp_path)
+    names = [f"column {number}" for number in range(500)]
+    assert rebuilt(names, tmp_path) == names
 
 
 def test_a_step_is_tried_kept_and_never_trained_again(project, capsys):
@@ -144,6 +152,12 @@ def test_objects_score_the_same_once_kept_and_trained_from_scratch(project, idea
     attempt.keep("idea")
     shutil.rmtree(project.root / "models/.work")
     assert project.run().score_of("idea") == pytest.approx(attempt.score)
+
+
+def test_a_booster_that_stops_early_becomes_the_built_in_one(tmp_path):
+    booster = XGBRegressor(early_stopping_rounds=5, max_depth=3)
+    entry = Transcript(Paths(tmp_path)).section({"learner": booster})
+    assert entry == {"learner": "xgboost", "params": {"early_stopping_rounds": 5, "max_depth": 3}}
 
 
 def test_a_meta_model(project):

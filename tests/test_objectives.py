@@ -1,5 +1,7 @@
 """A user's objective, under each booster."""
 
+import os
+
 import numpy as np
 import pytest
 from support import Project, refusal, table
@@ -24,6 +26,10 @@ def cross_entropy(y, margins):
         return shares - y, shares * (1 - shares)
     shares = np.exp(margins) / np.exp(margins).sum(axis=1, keepdims=True)
     return shares - np.eye(shares.shape[1])[y], 2 * shares * (1 - shares)
+
+
+def upper_tenth(y, margins):
+    return np.where(margins < y, -0.9, 0.1), np.full(len(y), 1000.0)
 
 
 def gradient_alone(y, margins):
@@ -90,3 +96,17 @@ def test_it_can_start_from_another_model(tmp_path, booster):
 def test_a_slip_is_named_before_anything_trains(tmp_path, booster, objective, words):
     project = started(tmp_path, "regression", "rmse").set(models={"own": entry(booster, objective)})
     assert words in refusal(project.call, "stage", "check")
+
+
+def test_it_starts_from_its_own_best_constant(tmp_path):
+    project = started(tmp_path, "regression", "rmse")
+    project.set(models={"own": entry("lightgbm", "upper_tenth")}).run()
+    assert 0.85 < np.mean(project.pair("own")[0].y > table(400, "regression").y[:300] + 1000) < 0.95
+
+
+def test_workers_that_are_forked_after_a_trial_run_can_use_threads(tmp_path):
+    project = started(tmp_path, "regression", "rmse").set(run={"workers": 1})
+    project.set(models={"own": entry("xgboost", "squared")}).run()
+    threaded = os.environ | {"OMP_NUM_THREADS": "2", "LOKY_MAX_CPU_COUNT": "2"}
+    command = ["oofstack", "stage", "oof", "own"]
+    assert "own: rmse" in project.sh("timeout", "100", *command, env=threaded)

@@ -1,7 +1,7 @@
 """Pick and write the two final submissions."""
 
 from oofstack.common.errors import UserError
-from oofstack.common.files import write_csv
+from oofstack.common.files import digest, write_csv
 from oofstack.common.formatting import figure, table
 from oofstack.ensemble.choice import likely_decisions
 from oofstack.ensemble.finals import Decisions, pick_finals
@@ -42,14 +42,18 @@ def run(paths: Paths, private: float) -> None:
 
 
 def _candidates(store: Store) -> Decisions:
+    """A blend that gives all its weight to one model is no second one."""
     summary = read_summary(store.paths)
     post = Spec.read(store.paths.stack / "spec.yaml").settings.stack.post
     names = [row["name"] for row in summary["models"] if row["name"] not in summary["left_out"]]
-    if len(names) < 2:
-        raise UserError("there is only one model to pick from. Add another, and run `dvc repro`.")
     found = {}
+    seen = set()
     for name in names:
         pair = store.read_pair(store.folder_of(name))[0]
         pair, _ = fit_post(post, "stack.post", store.problem, pair, lambda: store.rows)
-        found[name] = likely_decisions(store.problem, pair.oof)
+        if (values := digest(pair.test.astype("float32").tobytes())) not in seen:
+            seen.add(values)
+            found[name] = likely_decisions(store.problem, pair.oof)
+    if len(found) < 2:
+        raise UserError("there is only one model to pick from. Add another, and run `dvc repro`.")
     return found

@@ -23,7 +23,7 @@ def changes(
     edited = [
         name for name in new if name != "params.yaml" and old.get(name, new[name]) != new[name]
     ]
-    return [*said, *edited] or ["oofstack or a library"]
+    return [*said, *edited]
 
 
 def _in_settings(old: Any, new: Any, path: tuple[str, ...] = ()) -> Iterator[str]:

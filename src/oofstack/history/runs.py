@@ -94,13 +94,17 @@ class RunLog:
         kept = {name: blob for name, blob in blobs.items() if name not in missing}
         return kept | self.git.store(missing)
 
-    def add(self, blobs: Blobs, raw: Mapping[str, str], **outcome: Any) -> Run:
+    def add(
+        self, blobs: Blobs, raw: Mapping[str, str], edited: Sequence[str] = (), **outcome: Any
+    ) -> Run:
         last = self.current()
         said = ["the first run"]
         if last:
             inputs = {name: blob for name, blob in blobs.items() if name not in RESULTS}
             before = {**self.git.blobs(last.commit), **last.raw}
             said = changes(before, {**inputs, **raw}, self.git.content)
+        said += [name for name in edited if name not in (*said, "params.yaml")]
+        said = said or ["params.yaml" if edited else "oofstack or a library"]
         number = max((run.number for run in self.runs()), default=0) + 1
         now = datetime.now().astimezone().isoformat(timespec="seconds")
         run = Run(number, now, last.number if last else None, said, raw, **outcome)

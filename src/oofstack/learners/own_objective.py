@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from oofstack.common.arrays import Array, to_margins, to_probabilities
+from oofstack.common.arrays import Array, to_probabilities
 from oofstack.common.errors import UserError
 from oofstack.settings.plugins import load
-from oofstack.training.learner import Constant, Fold, Part
+from oofstack.training.learner import Fold, Part
 
 IMPORT_PATH = re.compile(r"[A-Za-z_]\w*(\.\w+)+")
+HALVINGS = 30
 NODES, NODE_WEIGHTS = np.polynomial.legendre.leggauss(4)
 
 
@@ -25,17 +26,24 @@ class OwnObjective:
 
     path: str
     start: Array
-    """(width,): the best constant under the usual loss."""
+    """(width,): the best constant. For more than two classes, that under log loss."""
     has_probabilities: bool
 
     @classmethod
     def for_fold(cls, path: str, fold: Fold) -> "OwnObjective":
-        constant = Constant()
-        constant.fit(fold)
-        start = constant.value[-fold.target.width :]
-        if fold.target.has_probabilities:
-            start = to_margins(start[None])[0] * (fold.fit.offset is None)
-        return cls(path, start, fold.target.has_probabilities)
+        width = fold.target.width
+        y = fold.fit.y
+        own = cls(path, np.zeros(width), fold.target.has_probabilities)
+        if fold.fit.offset is not None:
+            return own
+        if width > 1:
+            return replace(own, start=np.log((np.bincount(y, minlength=width) + 0.5) / len(y)))
+        low, high = (-10.0, 10.0) if own.has_probabilities else (y.min(), y.max())
+        for _ in range(HALVINGS):
+            middle = (low + high) / 2
+            rises = own.slopes(y, np.full(len(y), middle), fold.fit.weight)[0].sum() > 0
+            low, high = (low, middle) if rises else (middle, high)
+        return replace(own, start=np.array([middle]))
 
     def slopes(self, y: Array, margins: Array, weight: Array | None = None) -> tuple[Array, Array]:
         """The weighted gradient and hessian, shaped as `margins` are."""

@@ -59,13 +59,15 @@ def keep(paths: Paths, proposal: Proposal, trained: Path, tries: int, name: str)
 
 
 def _new_entry(settings: Settings, proposal: Proposal, name: str, tries: int) -> Changes:
-    """One of that name is replaced only if a notebook kept it, and it has not been frozen since."""
+    """One of that name is replaced only if a notebook kept it."""
     entry = replace(proposal.entry, note=NOTE)
     if isinstance(entry, Model):
         section = "models"
         earlier = settings.models.get(name)
         is_same = earlier is not None and bare(earlier) == bare(entry)
-        is_ours = earlier is not None and earlier.note == NOTE and not earlier.frozen
+        is_ours = earlier is not None and earlier.note == NOTE
+        if earlier is not None and earlier.frozen and not is_same:
+            raise UserError(f"{name!r} is frozen. Choose another name.")
         entry = replace(entry, tries=max(tries, entry.tries))
     else:
         section = "stack.models"

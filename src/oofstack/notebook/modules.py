@@ -21,7 +21,7 @@ from oofstack.notebook.cells import names_needed, source_of
 from oofstack.settings.plugins import named_parameters
 
 MOST_ITEMS = 100
-"""Of an array. A longer one may be a column, and a column may be the labels."""
+"""A longer list may be a column or a table of means, and so hold the labels."""
 
 
 def is_importable(module: str, src: Path) -> bool:
@@ -59,6 +59,17 @@ def arguments_of(instance: Any) -> dict[str, Any] | None:
     else:
         return None
     return {name: v for name, v in given.items() if repr(v) != repr(defaults.get(name))}
+
+
+def _may_hold_labels(value: Any) -> bool:
+    """A list of names, all different, does not."""
+    if isinstance(value, pd.DataFrame | pd.Series):
+        return True
+    if not isinstance(value, dict | list | tuple | set | frozenset | np.ndarray | pd.Index):
+        return False
+    items = list(value.values() if isinstance(value, dict) else getattr(value, "flat", value))
+    are_names = all(isinstance(each, str) for each in items) and len(set(items)) == len(items)
+    return len(items) > MOST_ITEMS and not are_names
 
 
 class ModuleWriter:
@@ -119,6 +130,11 @@ class ModuleWriter:
             return f'float("{value}")'
         if type(value) in (type(None), bool, int, float, str, bytes, range):
             return repr(value)
+        if _may_hold_labels(value):
+            raise UserError(
+                f"it reads the notebook's {name!r}, which holds data and so perhaps the labels. "
+                "Take `y` as the second argument, or name a file of data/raw under `tables:`."
+            )
         if type(value) is dict:
             return "{" + ", ".join(f"{part(key)}: {part(v)}" for key, v in value.items()) + "}"
         if type(value) is list:
@@ -127,17 +143,9 @@ class ModuleWriter:
             return f"({', '.join(map(part, value))}{',' * (len(value) == 1)})"
         if type(value) in (set, frozenset):
             return f"{type(value).__name__}([{', '.join(sorted(map(part, value)))}])"
-        if isinstance(value, pd.Index) or (
-            isinstance(value, np.ndarray) and value.size <= MOST_ITEMS
-        ):
-            return self.call(
-                pd.Index if isinstance(value, pd.Index) else np.array, name, value.tolist()
-            )
-        if isinstance(value, pd.DataFrame | pd.Series | np.ndarray):
-            raise UserError(
-                f"it reads the notebook's {name!r}, which holds data and so perhaps the labels. "
-                "Take `y` as the second argument, or name a file of data/raw under `tables:`."
-            )
+        if isinstance(value, pd.Index | np.ndarray):
+            maker = pd.Index if isinstance(value, pd.Index) else np.array
+            return self.call(maker, name, value.tolist())
         return self._object(value, name)
 
     def _object(self, value: Any, name: str) -> str:

@@ -12,6 +12,7 @@ import numpy as np
 
 from oofstack.common.errors import UserError
 from oofstack.common.files import write_bytes
+from oofstack.learners import LEARNERS
 from oofstack.notebook.modules import ModuleWriter, arguments_of, import_path_of
 from oofstack.settings.fields import as_list
 from oofstack.settings.plugins import named_parameters
@@ -19,6 +20,7 @@ from oofstack.training.learner import Learner
 from oofstack.workspace.paths import Paths
 
 PACKAGE = "competition.notebook"
+NEEDS_OUR_BOOSTER = {"early_stopping_rounds", "early_stopping_round", "od_wait", "cat_features"}
 LISTS_OF_STEPS = ("steps", "fit", "post")
 
 
@@ -87,6 +89,9 @@ class Transcript:
             return self.path_of(type(thing)), dict(thing.params)
         if not hasattr(thing, "fit"):
             raise UserError(f"a {type(thing).__name__} is no entry, step or estimator.")
+        library = type(thing).__module__.partition(".")[0]
+        if library in LEARNERS and NEEDS_OUR_BOOSTER & self._arguments(thing).keys():
+            return library, {n: v for n, v in self._arguments(thing).items() if v == v}
         params = {"as_frame": True} if _reads_names(thing) else {}
         if _is_plain(arguments := self._arguments(thing)):
             return self.path_of(type(thing)), arguments | params

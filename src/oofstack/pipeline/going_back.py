@@ -35,6 +35,8 @@ def go_back(paths: Paths, number: int) -> Run:
         if run.result:
             _restore_results(paths)
             history.move_to(run)
+            for file in paths.reports.glob("final-[12].csv"):  # They are another run's.
+                file.unlink()
     return run
 
 
@@ -55,7 +57,7 @@ def _restore_files(history: RunLog, wanted: Blobs) -> None:
         if at_risk:
             at_risk -= history.git.blobs(run.commit).items()
     if at_risk:
-        kept = history.add(present, last.raw if last else {})
+        kept = history.add(present, last.raw if last else {}, sorted(name for name, _ in at_risk))
         print(f"Your edits since the last run are kept, as number {kept.number}.")
     for name in rivals:
         (paths.root / name).unlink()

@@ -32,7 +32,7 @@ def local_processes(jobs: Sequence[DescribedJob], count: int, cores: int) -> Ite
             for _ in range(count):
                 ours, theirs = start.Pipe()
                 process = start.Process(target=_serve, args=(jobs, theirs))
-                process.start()
+                _start_from_a_new_thread(process)
                 processes.append(process)
                 theirs.close()
                 idle.put(ours)
@@ -47,6 +47,15 @@ def local_processes(jobs: Sequence[DescribedJob], count: int, cores: int) -> Ite
         finally:
             for process in processes:
                 process.join()
+
+
+def _start_from_a_new_thread(process: Any) -> None:
+    """OpenMP keeps a pool for each thread that used it, and a fork would wait for it for ever."""
+    starter = threading.Thread(target=process.start)
+    starter.start()
+    starter.join()
+    if process.pid is None:
+        raise OSError("a worker could not be started. If memory ran out, lower run.workers.")
 
 
 def _call(idle: SimpleQueue[Connection], *call: Any) -> Any:
