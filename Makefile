@@ -30,7 +30,7 @@ test-slow: .venv/extras ## Run the longer tests: DVC, upgrades, kills, a cluster
 test-floors: ## Run the tests on the oldest versions that pyproject.toml allows
 	$(PYTHON) -m venv .venv-floors
 	sed -nE '/^dependencies/,/^]/s/^ +"([^>]+)>=([0-9.]+).*/\1==\2/p' pyproject.toml > .venv-floors/pins
-	.venv-floors/bin/pip install --quiet --constraint .venv-floors/pins --editable '.[dev]'
+	.venv-floors/bin/pip install --quiet --constraint .venv-floors/pins --editable '.[dask,dev]'
 	.venv-floors/bin/pytest -q -n 2 --dist loadfile -m 'not slow'
 
 lint: .venv/installed ## Run ruff and mypy

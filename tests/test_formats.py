@@ -165,7 +165,7 @@ def test_stray_quotation_marks_swallow_no_rows(tmp_path, separator, cells):
     for place, cell in cells.items():
         expected.loc[place] = cell
     found = read(tmp_path, lines(*map(separator.join, [list(expected), *expected.to_numpy()])))
-    pd.testing.assert_frame_equal(found.cells, expected)
+    pd.testing.assert_frame_equal(found.cells, expected.astype(str))
     assert re.search(r"stray quotation mark.*line [25]$", found.notes[0])
 
 

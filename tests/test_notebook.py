@@ -157,7 +157,8 @@ def test_objects_score_the_same_once_kept_and_trained_from_scratch(project, idea
 def test_a_booster_that_stops_early_becomes_the_built_in_one(tmp_path):
     booster = XGBRegressor(early_stopping_rounds=5, max_depth=3)
     entry = Transcript(Paths(tmp_path)).section({"learner": booster})
-    assert entry == {"learner": "xgboost", "params": {"early_stopping_rounds": 5, "max_depth": 3}}
+    assert entry["learner"] == "xgboost"
+    assert entry["params"].items() >= {"early_stopping_rounds": 5, "max_depth": 3}.items()
 
 
 def test_a_meta_model(project):

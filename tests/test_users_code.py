@@ -1,5 +1,7 @@
 """What the user's own steps and learners mean does not depend on the data, and cannot leak."""
 
+from importlib.metadata import version
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -238,7 +240,12 @@ def test_a_child_set_goes_on_from_its_parents_work(tmp_path):
         ("sklearn.decomposition.PCA", {"sees": "labels"}, "labels"),
         ("sklearn.feature_selection.VarianceThreshold", {}, "nothing"),
         ("sklearn.feature_selection.SelectKBest", {}, "labels"),
-        ("sklearn.cross_decomposition.PLSRegression", {}, "labels"),
+        pytest.param(
+            *("sklearn.cross_decomposition.PLSRegression", {}, "labels"),
+            marks=pytest.mark.skipif(
+                version("scikit-learn").startswith("1.6"), reason="its `y` was optional"
+            ),
+        ),
         ("sklearn.preprocessing.TargetEncoder", {}, "labels"),
     ],
 )

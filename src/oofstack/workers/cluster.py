@@ -71,6 +71,8 @@ def dask_cluster(
         client = distributed.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise UserError(f"run.scheduler: no Dask scheduler answers at {address}.") from error
+    # It logs a traceback for a last message that meets a closing connection.
+    logging.getLogger("distributed.batched").setLevel(logging.WARNING)
     with client:
         try:
             client.wait_for_workers(1, timeout=CONNECT_SECONDS)
