@@ -263,4 +263,4 @@ def test_a_real_notebook_tries_edits_tries_again_keeps_and_runs_dvc(tmp_path, mo
         "tries": 2,
     }
     assert "POWER = 2" in (project.root / "src/competition/notebook/bent_2.py").read_text()
-    assert project.score < 1
+    assert project.score_of("bent") < 1
