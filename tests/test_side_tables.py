@@ -233,3 +233,15 @@ def test_train_may_hold_nothing_but_ids_and_labels(tmp_path):
     folder = write_files(tmp_path / "data", whole[["id"]].assign(y=whole.x > 0.5))
     assert "no column in common" in refusal(Project.from_files, folder, "auc")
     assert project_of(folder, {"facts": whole[["id", "x"]]}, "auc").run(report=True).score > 0.95
+
+
+def test_conditions_that_many_rows_share_are_looked_up_at_their_own_time(tmp_path):
+    random = np.random.default_rng(0)
+    hours = pd.date_range("2024-01-01", periods=480, freq="h")
+    weather = pd.MultiIndex.from_product([hours, ["east", "west"]], names=["hour", "port"])
+    weather = weather.to_frame(index=False).assign(wind=random.random(960))
+    whole = weather[weather.hour.dt.hour.between(8, 16)].loc[lambda rows: rows.index.repeat(2)]
+    whole = whole.assign(id=range(len(whole)), y=random.normal(10 * whole.pop("wind"), 1.5))
+    project = project_of(write_files(tmp_path / "data", whole), {"weather": weather})
+    assert relations(project)["weather.csv"][0] == "join"
+    assert project.run().score > 0.6

@@ -135,10 +135,15 @@ class Relations:
         return []
 
     def _is_event(self, table: Joined, key: list[KeyPair]) -> bool:
-        """A table by time is known in advance only if it runs in step with our rows."""
+        """A table by time is known in advance if our rows share its rows, or keep its pace."""
         timed = [pair for pair in key if pair.ours in self.row_time]
         if not timed or len(timed) == len(key):
             return False
+        ours, theirs = self.main.codes(table, _columns(key), Matcher())
+        matched = theirs >= 0
+        found = np.isin(ours, theirs[matched])
+        if found.mean() > 0.9 and found.sum() > 1.5 * matched.sum():
+            return False  # Such as the weather at a place and hour.
         others = {pair.ours: pair.theirs for pair in key if pair not in timed}
         is_ours = self.main.codes(table, others, Matcher())[1] >= 0
         times, own = (
@@ -146,7 +151,6 @@ class Relations:
             self.main.moments([timed[0].ours]).values,
         )
         is_ours &= (times >= np.nanmin(own)) & (times <= np.nanmax(own))
-        matched = self.main.codes(table, _columns(key), Matcher())[1] >= 0
         return bool(matched.sum() < 0.8 * is_ours.sum())
 
     def _aggregate(self, name: str) -> None:
