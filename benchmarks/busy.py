@@ -1,4 +1,4 @@
-"""A refit on all cores against a fold on one, while other processes keep every core busy."""
+"""A refit on all cores against a fold on one, while other processes keep the cores busy."""
 
 import os
 import re
@@ -12,7 +12,6 @@ from synthetic import write_competition
 
 from oofstack.workspace.params import dump_yaml, load_yaml
 
-SPINS = {"the default": {}, "OpenMP's own": {"GOMP_SPINCOUNT": "300000"}}
 BOOSTERS = ("lightgbm", "xgboost")
 
 
@@ -31,26 +30,24 @@ def prepared(folder):
     return file.parent
 
 
-def seconds(workspace, model, variables):
+def seconds(workspace, model):
     """The last fold's, and the refit's."""
     timed("rm", "-rf", workspace / "models/.work")
     command = ["oofstack", "stage", "oof", model]
-    said = subprocess.check_output(command, cwd=workspace, env=ENVIRONMENT | variables, text=True)
+    said = subprocess.check_output(command, cwd=workspace, env=ENVIRONMENT, text=True)
     return [float(each) for each in re.findall(r"(?:fold|refit).*?  ([\d.]+) s", said)[-2:]]
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         workspace = prepared(Path(scratch))
-        for count in (0, os.cpu_count()):
+        for count in (0, 1, 2 * os.cpu_count()):
             loop = [sys.executable, "-c", "while True: pass"]
             others = [subprocess.Popen(loop) for _ in range(count)]
             try:
-                for spin, variables in SPINS.items():
-                    for model in BOOSTERS:
-                        fold, refit = seconds(workspace, model, variables)
-                        case = {"model": model, "busy": count, "spin": spin}
-                        keep_result("busy", case, fold_s=fold, refit_s=refit)
+                for model in BOOSTERS:
+                    fold, refit = seconds(workspace, model)
+                    keep_result("busy", {"model": model, "busy": count}, fold_s=fold, refit_s=refit)
             finally:
                 for other in others:
                     other.kill()

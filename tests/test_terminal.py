@@ -6,11 +6,14 @@ import re
 import subprocess
 import sys
 from contextlib import suppress
+from dataclasses import replace
 
 import pytest
 from support import CHECKOUT, TREES, Project, table
 
 from oofstack.pipeline.display import Outlook
+from oofstack.training.job import Unit
+from oofstack.workers.pool import in_this_process
 
 
 def on_a_terminal(project, *command):
@@ -98,3 +101,10 @@ def test_make_prefers_the_active_environment(tmp_path):
     variables = os.environ | {"PATH": os.pathsep.join([str(active / "active"), os.defpath])}
     for place in (project, Project(CHECKOUT)):
         assert "the active one" in place.sh("make", "plan", env=variables)
+
+
+@pytest.mark.parametrize(("idle", "threads"), [(0, 1), (3, 3), (64, 8)])
+def test_a_lone_fit_takes_only_the_idle_cores(idle, threads):
+    workers = replace(in_this_process([], 8), idle_cores=lambda: idle)
+    ((_, given),) = workers.as_finished(lambda jobs, unit, threads: threads, {Unit(0, None, 0): ()})
+    assert given == threads

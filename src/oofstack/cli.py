@@ -23,9 +23,6 @@ THREAD_SETTINGS = {
     # Parallel work is by folds. Idle BLAS threads would only compete with it.
     "OPENBLAS_NUM_THREADS": "1",
     "VECLIB_MAXIMUM_THREADS": "1",
-    # On a busy machine, a thread that spins for long holds the core that its partner waits for.
-    "GOMP_SPINCOUNT": "2000",
-    "KMP_BLOCKTIME": "0",
 }
 
 

@@ -9,10 +9,15 @@ CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limi
 # A fold holds its rows, its generated columns, and the library's own copy of both.
 COPIES_PER_WORKER = 8
 BYTES_PER_WORKER = 200 * 2**20
+GLANCE_SECONDS = 0.05
 
 
 def cores() -> int:
     return int(cpu_count())
+
+
+def idle_cores() -> int:
+    return round(sum(1 - busy / 100 for busy in psutil.cpu_percent(GLANCE_SECONDS, percpu=True)))
 
 
 def free_memory() -> int:

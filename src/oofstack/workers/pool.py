@@ -54,6 +54,14 @@ class Workers:
     count: int
     cores: int
     patience: Patience = no_limit
+    idle_cores: Callable[[], int] | None = None
+
+    def _threads(self, sharing: int) -> int:
+        """OpenMP's threads wait for each other, and crawl if one has to share its core."""
+        threads = self.cores // sharing
+        if threads > 1 and self.idle_cores:
+            return max(min(threads, self.idle_cores()), 1)
+        return threads
 
     def as_finished(self, function: Callable[..., Any], calls: Calls[U]) -> Iterator[tuple[U, Any]]:
         """Start a call only when a worker is free, so that stopping early wastes nothing."""
@@ -65,7 +73,9 @@ class Workers:
                 sharing = last_round if len(waiting) <= last_round else self.count
                 unit = waiting.pop(0)
                 with self._naming(unit):
-                    running[self.submit(function, unit, self.cores // sharing, *calls[unit])] = unit
+                    running[self.submit(function, unit, self._threads(sharing), *calls[unit])] = (
+                        unit
+                    )
             done = wait(running, self.patience(), FIRST_COMPLETED).done
             if not done:
                 raise TimeoutError

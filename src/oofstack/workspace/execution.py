@@ -27,7 +27,9 @@ def open_workers(
         jobs[0].recipe.import_libraries()  # Once, for all the workers that are forked from here.
         opening = local_processes(jobs, _local_count(run, jobs[0], units), machine.cores())
     with opening as workers:
-        yield replace(workers, patience=patience)
+        yield replace(
+            workers, patience=patience, idle_cores=None if run.scheduler else machine.idle_cores
+        )
 
 
 def _local_count(run: RunSettings, job: Job, units: int) -> int:
