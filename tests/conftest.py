@@ -1,7 +1,7 @@
 import os
 import sysconfig
 
-# Tests share a process and fork workers from it, which is safe only while it has no OpenMP threads.
+# Two tests run at once, so each keeps to one core.
 os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "LOKY_MAX_CPU_COUNT": "1"}
 os.environ["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]])
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # Tests start oofstack hundreds of times.
