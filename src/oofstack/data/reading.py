@@ -151,7 +151,8 @@ def from_bytes(name: str, inner_name: str, content: bytes, packed: int = 0) -> T
         return _from_text(name, text, ",", notes)
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b")):
         raise UserError(f"{name} is a workbook or an archive. Give it the suffix of its format.")
-    text = UnicodeDammit(content or "", user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
+    # Beautiful Soup 4.13 makes text of no bytes at all.
+    text = UnicodeDammit(content or b"\n", user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
     del content
     if suffix in archives.JSON_SUFFIXES:
         return from_frame(name, formats.read_json(name, text, by_line=suffix != ".json"))
