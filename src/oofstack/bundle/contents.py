@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from oofstack.common.files import file_digest, write_json
+from oofstack.common.files import write_json
 from oofstack.common.pickles import loads, write_pickle
 from oofstack.ensemble.fitted import FittedModel
 from oofstack.settings.sections import Settings
@@ -20,6 +20,7 @@ from oofstack.workspace.spec import Spec
 from oofstack.workspace.store import FORMAT, Store, write_frame
 from oofstack.workspace.stored_models import (
     code_home,
+    differs,
     inputs_in_use,
     read_stored,
     require_saved,
@@ -89,7 +90,7 @@ class Contents:
                 code_home(paths, stage, spec) / name,
                 self.copy.root / paths.relative(stage) / CODE / name,
             )
-            if (paths.root / name).is_file() and file_digest(paths.root / name) == was:
+            if not differs(paths.root / name, was):
                 self._copy(paths.root / name)
         with stored_code(paths, stage):
             used = list(_components(spec.settings))

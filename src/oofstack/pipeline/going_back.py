@@ -4,7 +4,7 @@ from collections.abc import Collection
 from pathlib import PurePosixPath
 
 from oofstack.common.errors import UserError, listing
-from oofstack.common.files import remembered_digest, write_bytes
+from oofstack.common.files import write_bytes
 from oofstack.ensemble.outside_pair import NAMES
 from oofstack.history.git import Blobs
 from oofstack.history.runs import RESULTS, Run, RunLog
@@ -12,6 +12,7 @@ from oofstack.pipeline.display import PlainDisplay
 from oofstack.pipeline.dvc import pipeline_turn, run_dvc
 from oofstack.workspace.params import read_settings
 from oofstack.workspace.paths import Paths
+from oofstack.workspace.stored_models import differs
 
 
 class _Silent(PlainDisplay):
@@ -25,7 +26,7 @@ def go_back(paths: Paths, number: int) -> Run:
     if number not in runs:
         raise UserError(f"there is no run {number}. `oofstack history` lists {len(runs)}.")
     run = runs[number]
-    if other := [name for name, was in run.raw.items() if _digest(paths, name) != was]:
+    if other := [name for name, was in run.raw.items() if differs(paths.root / name, was)]:
         raise UserError(
             f"run {number} was made from another {listing(other)}, and the history does not keep "
             "the competition's files. Put them back first. Nothing was changed."
@@ -38,10 +39,6 @@ def go_back(paths: Paths, number: int) -> Run:
             for file in paths.reports.glob("final-[12].csv"):  # They are another run's.
                 file.unlink()
     return run
-
-
-def _digest(paths: Paths, name: str) -> str | None:
-    return remembered_digest(paths.root / name) if (paths.root / name).is_file() else None
 
 
 def _restore_files(history: RunLog, wanted: Blobs) -> None:

@@ -20,7 +20,7 @@ from oofstack.workspace.user_code import use_code
 def stored_code(paths: Paths, stage: Path) -> Iterator[None]:
     """`stage` is a base model's folder, or the stack's."""
     spec = Spec.read(paths.built(stage / "spec.yaml"))
-    edited = [name for name, was in spec.code.items() if _differs(paths.root / name, was)]
+    edited = [name for name, was in spec.code.items() if differs(paths.root / name, was)]
     if not edited:
         yield
         return
@@ -38,7 +38,7 @@ def code_home(paths: Paths, stage: Path, spec: Spec) -> Path:
     return stage / CODE if (stage / CODE).exists() else migration.code_home(paths, stage, spec.code)
 
 
-def _differs(file: Path, digest: str) -> bool:
+def differs(file: Path, digest: str) -> bool:
     return not file.is_file() or remembered_digest(file) != digest
 
 
@@ -48,7 +48,7 @@ def newer_tables(paths: Paths, spec: Spec) -> list[str]:
     present = (
         name for name in files if name.startswith("data/raw/") and (paths.root / name).exists()
     )
-    return [name for name in present if _differs(paths.root / name, spec.files[name])]
+    return [name for name in present if differs(paths.root / name, spec.files[name])]
 
 
 def read_stored(paths: Paths, path: Path) -> Any:
@@ -81,7 +81,7 @@ def require_saved(paths: Paths, folder: Path, spec: Spec) -> None:
     for name, was in spec.files.items():
         # Tables in data/raw may come anew with the new rows. Nothing else may.
         is_table = (paths.root / name).is_relative_to(paths.raw)
-        if not is_table and name not in spec.code and _differs(paths.root / name, was):
+        if not is_table and name not in spec.code and differs(paths.root / name, was):
             raise UserError(f"{folder.name!r} is out of date: {name} changed. Run `dvc repro`.")
     if not (folder / "fitted.pkl").exists():
         stage = "stack" if folder.parent == paths.stack else f"oof@{folder.name}"
