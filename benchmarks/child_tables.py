@@ -1,6 +1,7 @@
 """`aggregate` beside featuretools, and on long tables: child_tables.py [--peer-python PYTHON]
 
-Both read the same CSV files, and work out the same aggregates with the same cutoff times.
+Both read the same CSV files, and work out the same aggregates with the same cutoff times. Each way
+yields once it has read them, and then yields its columns.
 """
 
 import argparse
@@ -26,7 +27,7 @@ def write_tables(folder, children, rows, cutoffs):
     random = np.random.default_rng(0)
     start = np.datetime64("2024-01-01", "ms")
     customers = children // 40
-    now = start + (100 + 260 // cutoffs * random.integers(cutoffs, size=rows)) * 86_400_000
+    now = start + (2400 + 6240 // cutoffs * random.integers(cutoffs, size=rows)) * 3_600_000
     pd.DataFrame({"customer": np.arange(rows) % customers, "now": now}).to_csv(
         folder / "main.csv", index=False
     )
@@ -52,8 +53,9 @@ def by_oofstack(folder, **options):
     main = pd.read_csv(folder / "main.csv", parse_dates=["now"])
     step = Aggregate(**RELATION, **options)
     step.provided = {"child.csv": step.read(folder / "child.csv", Schema())}
+    yield
     step.fit(main, Context(frozenset(), len(main)))
-    return pd.DataFrame(step.transform(main), copy=False)
+    yield pd.DataFrame(step.transform(main), copy=False)
 
 
 def listed(folder):
@@ -72,6 +74,7 @@ def by_featuretools(folder):
     child = pd.read_csv(
         folder / "child.csv", usecols=["customer", "time", *NUMBERS], parse_dates=["time"]
     )
+    yield
     tables = featuretools.EntitySet()
     tables.add_dataframe(child, "child", "row", make_index=True, time_index="time")
     tables.add_dataframe(main[["customer"]].drop_duplicates(), "customers", "customer")
@@ -84,7 +87,7 @@ def by_featuretools(folder):
         cutoff_time=main.set_axis(["instance_id", "time"], axis=1),
         include_cutoff_time=False,
     )
-    return made
+    yield made
 
 
 def measure(way, folder, case):
@@ -96,12 +99,16 @@ def measure(way, folder, case):
     ):
         __import__(library)
     started = time.perf_counter()
-    made = way(folder)
+    work = way(folder)
+    next(work)
+    reading = time.perf_counter() - started
+    made = next(work)
     seconds = time.perf_counter() - started
     keep_result(
         "child_tables",
         {"way": way.__name__, "case": case},
-        wall_s=round(seconds, 2),
+        reading_s=round(reading, 2),
+        step_s=round(seconds - reading, 2),
         peak_gb=round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6, 2),
         columns=made.shape[1],
         checksum=f"{made.select_dtypes('number').astype(float).sum().sum():.5g}",
@@ -120,6 +127,7 @@ if __name__ == "__main__":
     for children, rows, cutoffs, ways in [
         (400_000, 10_000, 20, side_by_side),
         (400_000, 10_000, 260, side_by_side),
+        (400_000, 10_000, 1040, side_by_side),
         (2_000_000, 20_000, 20, alone),
         (20_000_000, 200_000, 20, alone),
     ]:

@@ -9,10 +9,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import Project, refusal, write_files
 
+from oofstack.learners.blenders import Greedy
+from oofstack.learners.forecasters.smoothing import Smoothing
 from oofstack.problem.periods import Frequency
+from oofstack.problem.task import Target
 from oofstack.problem.timeline import Timeline
 from oofstack.training.history import Panel
 from oofstack.training.job import Unit, train_unit
+from oofstack.training.learner import Fold, Part
 from oofstack.workspace.assembly import Assembly
 from oofstack.workspace.params import read_settings
 from oofstack.workspace.paths import Paths
@@ -229,6 +233,38 @@ def test_on_random_walks_the_claimed_error_is_no_better_than_the_last_values(tmp
     project = quick(start(tmp_path, panel(100, 80, walk=True), 800, "rmse"))
     project.merge(models={"last": {"learner": "seasonal_naive", "params": {"season": 1}}}).run()
     assert project.score > 0.98 * project.score_of("last")
+
+
+def smoothed(y):
+    """A week's forecast of one daily series."""
+    days = pd.DataFrame({"day": pd.date_range("2022-01-03", periods=len(y) + 7)})
+    timeline = Timeline(["day"], Frequency(1, "day"), horizon=7, seasons=[7])
+    model = Smoothing()
+    model.fit(Fold(Target("y", "regression"), Part(days[:-7], y), timeline=timeline))
+    return model.predict(days[-7:])
+
+
+def test_smoothing_passes_over_a_spike_and_follows_a_lasting_step():
+    steady = 100 + np.random.default_rng(0).normal(size=200).cumsum()
+    spiked = steady + 80 * (np.arange(200) == 198)
+    assert smoothed(spiked) == pytest.approx(steady[-1], abs=6)
+    assert smoothed(50.0 * (np.arange(200) >= 175)) == pytest.approx(50, rel=0.1)
+
+
+def test_smoothing_takes_no_growth_for_a_season():
+    assert np.diff(smoothed(np.arange(60.0) - 30)) == pytest.approx(1, abs=0.2)
+
+
+def test_the_even_share_skips_an_input_that_is_far_behind():
+    random = np.random.default_rng(0)
+    y = random.normal(size=500)
+    errors = {"good": 1, "near": 1.3, "far": 2}
+    x = pd.DataFrame({name: y + size * random.normal(size=500) for name, size in errors.items()})
+    fold = Fold(Target("y", "regression"), Part(x, y), inputs=dict.fromkeys(x, 1))
+    for params, far in (({}, 0), ({"within": 3}, 1 / 3)):
+        blend = Greedy(even=1, **params)
+        blend.fit(fold)
+        assert blend.weights()["far"] == pytest.approx(far)
 
 
 def awkward(name):

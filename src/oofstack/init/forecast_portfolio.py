@@ -120,7 +120,9 @@ class ForecastPortfolio(Portfolio):
 
     def metas(self, in_time_order: bool) -> Entries:
         """Weights that were fitted on a few windows seldom beat even ones."""
-        params = {"params": {"even": 0.8 if self.has_short_history else 0.5}}
+        params = {
+            "params": {"even": 0.8, "within": 3.0} if self.has_short_history else {"even": 0.5}
+        }
         metas: Entries = {"greedy": {"learner": "greedy", **params}}
         if self.timeline.horizon > 3 and self.effort != "quick":
             metas["by_lead"] = {"learner": "by_lead", "features": "lead", **params}

@@ -15,8 +15,6 @@ from oofstack.training.learner import Fold, Learner
 MOST_CELLS = 10_000_000
 ROWS_FOR_NEGATIVE_WEIGHTS = (2_000, 20_000)
 """From the first they may begin, and by the second they may reach -1."""
-FAR_BEHIND = 3
-"""Times the best input's mean absolute error."""
 
 
 class Mean(Learner):
@@ -58,11 +56,11 @@ class Mean(Learner):
 class Greedy(Mean):
     """Adds, again and again, whichever input most improves the mean (Caruana et al., 2004).
 
-    The share `even` of the weight is spread over all inputs but those that are far behind.
+    The share `even` of the weight is spread over the inputs `within` so many times the least error.
     """
 
     complexity = 2
-    defaults = {"steps": 30, "even": 0.0}
+    defaults = {"steps": 30, "even": 0.0, "within": 1.5}
 
     def learn(self, inputs: Array, y: Array, fold: Fold) -> None:
         if self.target.kind == "multiclass":
@@ -85,7 +83,7 @@ class Greedy(Mean):
             total += parts[best]
             counts[best] += 1
         errors = np.abs(1 - parts if self.target.has_probabilities else parts) @ weight
-        is_near = errors <= FAR_BEHIND * errors.min()
+        is_near = errors <= max(self.params["within"], 1) * errors.min()
         even = np.clip(self.params["even"], 0, 1)
         self.shares = (1 - even) * counts / counts.sum() + even * is_near / is_near.sum()
 

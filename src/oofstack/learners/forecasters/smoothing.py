@@ -10,8 +10,12 @@ from oofstack.learners.forecasters.base import Forecaster
 from oofstack.training.history import Lookback, known_mean
 
 LEVEL_RATES = (0.01, 0.04, 0.12, 0.3, 0.6, 0.95)
-TREND_RATES = (0, 0.01, 0.06)
-SEASON_RATES = (0.03, 0.12, 0.35)
+TREND_RATES = (0, 0.015, 0.1, 0.5)
+SEASON_RATES = (0.03, 0.14, 0.45)
+MOST_SURPRISE = 2.0
+"""Times the usual error. A holiday's spike moves the states no further than this."""
+SURPRISE_RATE = 0.015
+"""How fast the usual error follows the actual ones, so that a lasting step is soon believed."""
 CELLS_AT_ONCE = 100_000
 
 
@@ -61,11 +65,14 @@ class Smoothing(Forecaster):
         level = np.broadcast_to(first_level, shape).copy()
         seasonal = np.broadcast_to(first_season[:, None], (season, *shape)).copy()
         trend, errors = np.zeros((2, *shape))
+        usual = np.nan_to_num(known_mean(abs(values[season:] - values[:-season]))) + errors
         fading = 0.5 ** (2 / periods)
         for at in range(periods):
             trend *= damping
             level += trend
             error = np.nan_to_num(values[at] - level - seasonal[at % season], copy=False)
+            usual += SURPRISE_RATE * np.isfinite(values[at]) * (abs(error) - usual)
+            error = error.clip(-MOST_SURPRISE * usual, MOST_SURPRISE * usual)
             level += alpha * error
             trend += alpha * beta * error
             seasonal[at % season] += gamma * error
@@ -109,5 +116,8 @@ def _first_states(values: Array, season: int) -> tuple[Array, Array, Array]:
     seasons = first.reshape(4, season, series)
     levels = known_mean(seasons.swapaxes(0, 1))
     shape = np.nan_to_num(known_mean(seasons - levels[:, None]))
+    # Growth within a season is no part of its shape.
+    growth = np.nan_to_num(known_mean(np.diff(levels, axis=0)))
+    shape -= growth * ((np.arange(season)[:, None] + 0.5) / season - 0.5)
     phases = (np.arange(season)[:, None] - begins) % season
     return levels[0], shape[phases, np.arange(series)], begins
