@@ -1,11 +1,12 @@
-"""Time everything that a user calls: interfaces.py titanic | many | COMPETITION_FOLDER ..."""
+"""Time everything that a user calls: interfaces.py many | COMPETITION_FOLDER ..."""
 
 import sys
 import tempfile
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
-from measure import copy_of_titanic, keep_result, timed
+from measure import ENVIRONMENT, keep_result, timed
 from score import metric_of
 from synthetic import write_competition
 
@@ -22,8 +23,8 @@ Workspace().try_model({"learner": "random_forest", "params": {"n_estimators": 30
 
 
 def stopwatch(name, folder):
-    def time(what, *command):
-        seconds, _ = timed(*command, cwd=folder)
+    def time(what, *command, **options):
+        seconds, _ = timed(*command, cwd=folder, **options)
         keep_result("interfaces", {"input": name, "what": what}, wall_s=round(seconds, 2))
 
     return time
@@ -38,7 +39,21 @@ def time_the_finished_pipeline(time):
         time(f"stage {stage}", "oofstack", "stage", stage)
 
 
-def time_workspace(time, folder, model):
+def time_submit(time, folder):
+    """Against the tests' stand-in for Kaggle, on loopback."""
+    sys.path.append(str(Path(__file__).parents[1] / "tests"))
+    from kaggle_stand_in import StandIn
+
+    params = load_yaml((folder / "params.yaml").read_bytes())
+    (folder / "params.yaml").write_text(dump_yaml(params | {"kaggle": {"competition": "demo"}}))
+    timed("dvc", "repro", cwd=folder)
+    with tempfile.TemporaryDirectory() as home, closing(StandIn(Path(home))) as server:
+        time("submit", "oofstack", "submit", env=server.environment | {"PATH": ENVIRONMENT["PATH"]})
+
+
+def competition(source, folder):
+    time = stopwatch(source.name, folder)
+    time("init", "oofstack", "init", ".", "--data", source / "raw", "--metric", metric_of(source))
     time("first run", "dvc", "repro")
     time_the_finished_pipeline(time)
     time("--help", "oofstack", "--help")
@@ -53,7 +68,10 @@ def time_workspace(time, folder, model):
     time("a bundle's predict.py", "python", "bundle/predict.py", test, "out.csv")
     time("try_model, a forest", "python", "-c", TRY)
     time("the same again, and keep", "python", "-c", f"{TRY}.keep('tried')")
-    time("tune, 10 trials", "oofstack", "tune", model, "--trials", "10")
+    time("tune, 10 trials", "oofstack", "tune", "lightgbm", "--trials", "10")
+    timed("dvc", "repro", cwd=folder)
+    time("improve --timeout 60", "oofstack", "improve", "--timeout", "60")
+    time_submit(time, folder)
     time("freeze", "oofstack", "freeze")
 
 
@@ -77,19 +95,10 @@ def many_pairs(folder):
     time_the_finished_pipeline(time)
 
 
-def competition(source, folder):
-    time = stopwatch(source.name, folder)
-    time("init", "oofstack", "init", ".", "--data", source / "raw", "--metric", metric_of(source))
-    time_workspace(time, folder, "lightgbm")
-
-
 if __name__ == "__main__":
     for name in sys.argv[1:]:
         with tempfile.TemporaryDirectory() as scratch:
-            if name == "titanic":
-                clone = copy_of_titanic(Path(scratch))
-                time_workspace(stopwatch(name, clone), clone, "lgbm")
-            elif name == "many":
+            if name == "many":
                 many_pairs(Path(scratch))
             else:
                 competition(Path(name).resolve(), Path(scratch))

@@ -32,6 +32,9 @@ SUITES = {
         "storms": ("dplyr", "storms", "status", "logloss", "^category$"),
         "votes": ("carData", "Chile", "vote", "logloss", None),
     },
+    "large": {
+        "all-flights": ("nycflights13", "flights", "arr_delay", "rmse", "^arr_time|air_time"),
+    },
 }
 
 

@@ -13,7 +13,7 @@ from oofstack.settings.fields import Between
 from oofstack.training.step import Columns, Context
 
 PUBLISHER = "sentence-transformers"
-USUAL_MODEL = f"{PUBLISHER}/all-MiniLM-L6-v2"
+USUAL_MODEL = "intfloat/e5-small-v2"
 
 
 class Embed(ColumnStep):

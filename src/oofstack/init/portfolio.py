@@ -27,7 +27,7 @@ LARGE = 150_000
 HUGE = 1_000_000
 MANY_LEVELS = 15
 MOST_EMBEDDED = 5_000_000
-"""Characters, which take two cores about five minutes."""
+"""Characters, which take two cores about ten minutes."""
 
 
 @dataclass(frozen=True)
@@ -60,6 +60,11 @@ class Portfolio:
     def texts(self) -> list[pd.Series]:
         rows = self.side.rows.drop(columns=list(self.dataset.layout.copied), errors="ignore")
         return [column for _, column in rows.items() if is_prose(column)]
+
+    @property
+    def is_mostly_text(self) -> bool:
+        """With the id, there are at most three other columns."""
+        return bool(self.texts) and self.side.rows.shape[1] + self.side.width <= len(self.texts) + 3
 
     @cached_property
     def embeds(self) -> bool:
@@ -167,24 +172,27 @@ class Portfolio:
             if self.work > LARGE and not is_thorough:
                 return models  # The others would take three times as long, and add little.
         models["xgboost"] = self._xgboost()
-        models["network"] = entry("network", "rich", layers=[96, 48], patience=3, rounds=60)
+        if is_thorough or not self.is_mostly_text:
+            features = "few" if self.side.width else "rich"
+            models["network"] = entry("network", features, layers=[96, 48], patience=3, rounds=60)
         wanted = self._all_that_fit() if is_thorough else self._cheapest()
         if self.texts and not is_thorough:  # On columns of words they are slow, and earn nothing.
-            wanted &= {"plain_network"} if self.work < SMALL / 2 else set()
+            wanted &= {"kernel", "extra_trees"} if self.work < SMALL / 2 else {"kernel"}
         if self.side.width:  # Aggregates are many and alike, and no keys.
             wanted = wanted - {"keys"} | {"few"}
         if self.originals:
             wanted |= {"catboost", "keys"}
         leaf = 1 if self.rows < SMALL else 3
+        dense = "rich" if self.texts else "base"
         others = {
             "catboost": self._catboost(),
             "keys": self._lightgbm("keys", 0.2),
             "few": self._booster(
                 "lightgbm", "few", 0.03, num_leaves=12, max_bin=63, extra_trees=True
             ),
-            "kernel": entry("kernel", "base"),
+            "kernel": entry("kernel", dense),
             "plain_network": plain_network,
-            "extra_trees": entry("extra_trees", "base", n_estimators=100, min_samples_leaf=leaf),
+            "extra_trees": entry("extra_trees", dense, n_estimators=100, min_samples_leaf=leaf),
         }
         models |= {name: each for name, each in others.items() if name in wanted}
         return models | self._extras() if is_thorough else models
