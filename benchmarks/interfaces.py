@@ -59,8 +59,10 @@ def competition(source, folder):
     time("--help", "oofstack", "--help")
     test = next(folder.glob("data/raw/test*"))
     time("predict on test", "oofstack", "predict", test, "--out", "out.csv")
-    add_model(Paths(folder), "extra", {"learner": "lightgbm", "features": "base"})
-    time("add a LightGBM model", "dvc", "repro")
+    entry = load_yaml((folder / "params.yaml").read_bytes())["models"]["lightgbm"]
+    entry["params"]["random_state"] = 1
+    add_model(Paths(folder), "extra", entry)
+    time("add a model like `lightgbm`", "dvc", "repro")
     time("write", "oofstack", "write", "extra")
     time("history --restore", "oofstack", "history", "--restore", "1")
     time("bundle, without wheels", "oofstack", "bundle", "--out", "bundle", "--python")
@@ -68,7 +70,7 @@ def competition(source, folder):
     time("a bundle's predict.py", "python", "bundle/predict.py", test, "out.csv")
     time("try_model, a forest", "python", "-c", TRY)
     time("the same again, and keep", "python", "-c", f"{TRY}.keep('tried')")
-    time("tune, 10 trials", "oofstack", "tune", "lightgbm", "--trials", "10")
+    time("tune, 4 trials", "oofstack", "tune", "lightgbm", "--trials", "4")
     timed("dvc", "repro", cwd=folder)
     time("improve --timeout 60", "oofstack", "improve", "--timeout", "60")
     time_submit(time, folder)

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from importlib import metadata
 from pathlib import Path
 
@@ -34,8 +35,16 @@ def pins(modules: Iterable[str]) -> dict[str, str]:
     return {name: metadata.version(name) for name in wanted}
 
 
-def fetch_wheels(versions: dict[str, str], python: str, folder: Path) -> dict[str, str]:
-    """Returns each package's file."""
+def fetch_wheels(
+    versions: dict[str, str], pythons: Iterable[str], folder: Path
+) -> dict[str, dict[str, str]]:
+    """Returns each package's file, by Python."""
+    with ThreadPoolExecutor() as threads:
+        fetching = {each: threads.submit(_fetch, versions, each, folder) for each in set(pythons)}
+    return {each: fetching[each].result() for each in sorted(fetching)}
+
+
+def _fetch(versions: dict[str, str], python: str, folder: Path) -> dict[str, str]:
     shipped = {name: LIGHTER.get(name, name) for name in versions}
     command = [
         *(sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:"),

@@ -64,7 +64,7 @@ def write_bundle(paths: Paths, out: Path, model: str | None, pythons: Sequence[s
         card = {"model": contents.models[0], "tables": sorted(contents.tables)}
         write_json(draft / CARD, card | {"packages": {}, "wheels": {}})
         versions = packages.pins(_modules_imported(draft, paths.built(paths.raw / test)))
-        wheels = {each: packages.fetch_wheels(versions, each, draft / "wheels") for each in pythons}
+        wheels = packages.fetch_wheels(versions, pythons, draft / "wheels")
         write_json(draft / CARD, card | {"packages": versions, "wheels": wheels})
         out.mkdir(exist_ok=True)
         for name in reversed(PARTS):  # The card comes first, so a kill leaves it a bundle.

@@ -129,11 +129,12 @@ def _without_labels(oof: Table, problem: Problem) -> Table:
     # Where there is a column too many, labels that were rounded count too.
     wanted = sum(task.target.width for task in problem.tasks)
     tolerance = 0.01 if len(set(oof.cells) - {FOLD}) > wanted else 1e-5
+    head = Table(oof.name, oof.cells.iloc[:LABELS_COMPARED])
     copies = [
         name
         for name in oof.cells
         for task, y in zip(problem.tasks, problem.ys, strict=True)
-        if _are_labels(oof.text(name), task.target, y[problem.folds.covered], tolerance)
+        if _are_labels(head.text(name), task.target, y[problem.folds.covered], tolerance)
     ]
     if not set(oof.cells) - {*copies, FOLD}:
         raise UserError(f"{oof.name} holds the true labels, and no predictions.")
@@ -141,8 +142,7 @@ def _without_labels(oof: Table, problem: Problem) -> Table:
 
 
 def _are_labels(cells: pd.Series, target: Target, y: Array, tolerance: float) -> bool:
-    cells = cells.iloc[:LABELS_COMPARED]
-    y = y[:LABELS_COMPARED]
+    y = y[: len(cells)]
     if target.classes and (np.array(target.classes)[target.codes(y)] == cells).all():
         return True
     numbers = pd.to_numeric(cells, errors="coerce").to_numpy(float)

@@ -12,7 +12,7 @@ from oofstack.common.files import digest, file_digest, read_json, require_format
 from oofstack.history.changes import changes
 from oofstack.history.git import Blobs, Git, GitError
 from oofstack.workspace.paths import Paths
-from oofstack.workspace.spec import Spec
+from oofstack.workspace.spec import Spec, files_behind
 
 FORMAT = 1
 RESULTS = ("dvc.lock", "reports/metrics.json", "reports/scores.csv")
@@ -37,7 +37,7 @@ class Run:
 
 def note_inputs(paths: Paths, specs: Iterable[Spec]) -> None:
     """As a run starts, since the user may have edited them again by its end."""
-    files = {name: seen for spec in specs for name, seen in (spec.files | spec.code).items()}
+    files = files_behind(specs)
     raw = {name: seen for name, seen in sorted(files.items()) if name.startswith("data/raw/")}
     with suppress(GitError):  # DVC can be set to work without git.
         blobs = Git(paths.root).store(["params.yaml", *files.keys() - raw.keys()])

@@ -63,7 +63,7 @@ class Portfolio:
 
     @property
     def is_mostly_text(self) -> bool:
-        """With the id, there are at most three other columns."""
+        """Then a network has only the linear model's prediction to go on. One column is the id."""
         return bool(self.texts) and self.side.rows.shape[1] + self.side.width <= len(self.texts) + 3
 
     @cached_property

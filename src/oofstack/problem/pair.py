@@ -54,8 +54,7 @@ class Pair:
 
     @classmethod
     def read(cls, folder: Path) -> "Pair":
-        frames = (pd.read_parquet(folder / f"{name}.parquet") for name in ("oof", "test"))
-        return cls(*(frame.iloc[:, 1:].to_numpy(float) for frame in frames))
+        return cls(*(_predictions_in(folder / f"{name}.parquet") for name in ("oof", "test")))
 
     def by_target(self, tasks: Sequence[Task]) -> list["Pair"]:
         return list(map(Pair, by_target(tasks, self.oof), by_target(tasks, self.test)))
@@ -65,6 +64,14 @@ class Pair:
         oof = [pair.oof for pair in targets]
         test = [pair.test for pair in targets]
         return cls(np.hstack(oof), np.hstack(test))
+
+
+def _predictions_in(file: Path) -> Array:
+    """The ids are left unread, as they would take most of the time."""
+    import pyarrow.parquet as pq
+
+    with pq.ParquetFile(file) as stored:
+        return stored.read(stored.schema_arrow.names[1:]).to_pandas().to_numpy(float)
 
 
 def write_frames(folder: Path, oof: pd.DataFrame, test: pd.DataFrame) -> None:

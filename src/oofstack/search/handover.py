@@ -10,7 +10,7 @@ from oofstack.training.loop import Watcher
 from oofstack.workers.pool import Patience, no_limit
 from oofstack.workspace import scratch
 from oofstack.workspace.assembly import Assembly
-from oofstack.workspace.spec import Spec
+from oofstack.workspace.spec import Spec, files_behind
 from oofstack.workspace.training import train_model
 
 TrainedFolds = Mapping[Unit, Trained]
@@ -26,9 +26,7 @@ class _Recalled(Watcher):
 
 def sources_of(specs: Specs) -> Spec:
     """All the user's files as a search finds them, since it keeps the code that it imported."""
-    every = specs.everything().values()
-    files = {name: seen for spec in every for name, seen in (spec.files | spec.code).items()}
-    return Spec(specs.settings, code=files)
+    return Spec(specs.settings, code=files_behind(specs.everything().values()))
 
 
 def hand_over(

@@ -1,5 +1,6 @@
 """A spec: all that one stage's result depends on, in one small file that DVC watches."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -37,3 +38,8 @@ class Spec:
         for name, expected in (self.code | (self.files if data_too else {})).items():
             if not (paths.root / name).is_file() or file_digest(paths.root / name) != expected:
                 raise UserError(f"{name} changed after the settings were checked. Run `dvc repro`.")
+
+
+def files_behind(specs: Iterable[Spec]) -> dict[str, str]:
+    """The hash of every data file and source file that any of them reads."""
+    return {name: seen for spec in specs for name, seen in (spec.files | spec.code).items()}
