@@ -287,8 +287,14 @@ def test_real_series_do_no_worse_than_a_constant(tmp_path, name):
     project = quick(start(tmp_path, whole, rows, "rmse")).run(report=True)
     assert project.params["folds"]["kind"] == "forecast"
     truth = whole.y[-rows:].to_numpy()
-    error = np.sqrt(np.mean((project.csv().y.astype(float) - truth) ** 2))
-    assert error < truth.std() * {"mostly zeros": 1.1, "new and ended": 0.6}.get(name, 0.3)
+    guess = project.csv().y.astype(float).to_numpy()
+    # Nothing shows a new series' size, so its forecast need only be like others' values.
+    shops = whole.get("shop", 0 * whole.id)
+    is_new = ~shops[-rows:].isin(shops[:-rows]).to_numpy()
+    assert is_new.any() == (name == "new and ended")
+    assert pd.Series(guess[is_new]).between(whole.y.min(), whole.y.max()).all()
+    error = np.sqrt(np.mean((guess - truth)[~is_new] ** 2))
+    assert error < truth.std() * (1.1 if name == "mostly zeros" else 0.3)
 
 
 def test_holidays_come_from_a_column_of_countries(tmp_path):
