@@ -1,4 +1,6 @@
-PYTHON ?= python3
+PYTHON ?= $(shell command -v python$$(cat .python-version) || echo python3)
+# The floors are those of Kaggle's image, and have no builds for a later Python than its own.
+OLDEST_PYTHON ?= PYENV_VERSION=3.12 python3.12
 BIN := .venv/bin
 # The pipeline runs in the active environment if that has oofstack. Tests always run in .venv.
 ACTIVE := $(shell command -v oofstack)
@@ -28,7 +30,7 @@ test-slow: .venv/extras ## Run the longer tests: DVC, upgrades, kills, a cluster
 	$(BIN)/pytest -q -n 2 --dist loadfile -m slow
 
 test-floors: ## Run the tests on the oldest versions that pyproject.toml allows
-	$(PYTHON) -m venv .venv-floors
+	$(OLDEST_PYTHON) -m venv .venv-floors
 	sed -nE '/^dependencies/,/^]/s/^ +"([^>]+)>=([0-9.]+).*/\1==\2/p' pyproject.toml > .venv-floors/pins
 	.venv-floors/bin/pip install --quiet --constraint .venv-floors/pins --editable '.[dask,dev]'
 	.venv-floors/bin/pytest -q -n 2 --dist loadfile -m 'not slow'

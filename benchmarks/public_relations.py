@@ -109,14 +109,17 @@ def unseen_related(folder):
     is_test = people.index.isin(people.sample(frac=0.4, random_state=0).index)
     write(folder / "patients", people, is_test, card, **tables)
 
-    # A batter's runs in a season, from the earlier seasons.
-    seasons = read("plyr", "baseball").rename(columns={"id": "player"}).query("year >= 1940")
+    # A batter's runs in three seasons, from a table of seasons that ends with train.
+    seasons = read("plyr", "baseball").rename(columns={"id": "player"}).query("1940 <= year < 1993")
     rows = seasons.query("year >= 1960 and stint == 1")[["player", "year", "team", "r"]]
     rows = rows.rename(columns={"r": "runs"})
-    tables = {"players": seasons[["player"]].drop_duplicates(), "batting": seasons}
+    tables = {
+        "players": seasons[["player"]].drop_duplicates(),
+        "batting": seasons.query("year < 1990"),
+    }
     card = {"target": ["runs"], "metric": "rmse", "time": "year", "times": {"batting": "year"}}
     card["relations"] = [["players", child, ["player"]] for child in ("train", "batting")]
-    write(folder / "batters", rows, rows.year >= 1996, card, **tables)
+    write(folder / "batters", rows, rows.year >= 1990, card, **tables)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import subprocess
 import sys
 
 import numpy as np
@@ -93,13 +92,6 @@ def test_side_tables_beside_the_hidden_test_are_used(tmp_path):
     assert list(predicted(bundle, hidden.root / "test.csv").y.round()) == [1, 0]
 
 
-def python_of_the_image():
-    """Its very version where this machine has one."""
-    found = shutil.which("python3.12")
-    works = found and not subprocess.run([found, "-V"], capture_output=True).returncode
-    return found if works else sys.executable
-
-
 @pytest.mark.slow
 def test_it_runs_offline_on_kaggles_versions_for_a_larger_test_file(tmp_path):
     whole = table(2300)
@@ -122,7 +114,7 @@ def test_it_runs_offline_on_kaggles_versions_for_a_larger_test_file(tmp_path):
     shutil.rmtree(project.root)
 
     here = Project(tmp_path).write("offline/sitecustomize.py", NO_NETWORK)
-    here.sh(python_of_the_image(), "-m", "venv", "image")
+    here.sh("python3.12", "-m", "venv", "image", env=os.environ | {"PYENV_VERSION": "3.12"})
     python = tmp_path / "image/bin/python"
     here.sh(python, "-m", "pip", "install", "--no-compile", *map("==".join, IMAGE.items()))
     offline = {"PYTHONPATH": str(tmp_path / "offline"), "PATH": os.defpath}

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,7 +23,7 @@ from oofstack.workspace.params import read_settings
 from oofstack.workspace.paths import Paths
 from oofstack.workspace.store import Store
 
-Predictions: TypeAlias = Array | pd.Series | pd.DataFrame
+type Predictions = Array | pd.Series | pd.DataFrame
 
 
 class Workspace:

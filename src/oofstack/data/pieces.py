@@ -10,7 +10,7 @@ from contextlib import ExitStack
 from functools import partial
 from itertools import islice
 from pathlib import Path, PurePosixPath
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 import pandas as pd
 
@@ -21,7 +21,6 @@ from oofstack.data.notes import to_stderr
 from oofstack.data.reading import Table, from_bytes, from_frame, read_table, readable
 from oofstack.data.schema import Say, Schema, schema_beside
 
-T = TypeVar("T")
 PIECE_BYTES = 2**24
 PIECE_CELLS = 3_000_000
 AT_ONCE = 4
@@ -29,7 +28,7 @@ DELIMITED = (".csv", ".tsv", ".txt", ".tab")
 PARQUET = (".parquet", ".pq")
 
 
-def typed_pieces(
+def typed_pieces[T](
     path: Path, like: Schema, keep: Callable[[pd.DataFrame], T], say: Say = to_stderr
 ) -> list[T]:
     """What `keep` makes of each piece. The first settles the columns' types."""

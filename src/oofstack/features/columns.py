@@ -1,7 +1,7 @@
 """Choosing a step's columns."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 import pandas as pd
 from pandas.api import types
@@ -15,9 +15,9 @@ MOST_NEW_CELLS = 24_000_000
 """What one automatic step may add, so that memory stays bounded however long the table is."""
 
 
-Names: TypeAlias = Many[Text] | None
-Combinations: TypeAlias = Many[Many[Text]] | None
-Count: TypeAlias = Annotated[int, Between(0, 10**6)]
+Names = Many[Text] | None
+Combinations = Many[Many[Text]] | None
+Count = Annotated[int, Between(0, 10**6)]
 
 
 class ColumnStep(Step):

@@ -1,7 +1,7 @@
 """What a row's series, and the groups that it belongs to, did up to the row's origin."""
 
 from collections.abc import Iterator
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ from oofstack.settings.fields import Between, Many, as_list
 from oofstack.training.history import Baseline, Lookback, Panel, known_mean, known_median
 from oofstack.training.step import Columns, Context, Step
 
-Lengths: TypeAlias = Many[Annotated[int, Between(1, 10**6)]] | None
+Lengths = Many[Annotated[int, Between(1, 10**6)]] | None
 Named = Iterator[tuple[str, Array]]
 MOST_SEASONS = 8
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal, TypeVar, get_args
+from typing import Literal, get_args
 
 from oofstack.common.errors import UserError, require_choice
 from oofstack.problem import scores
@@ -12,7 +12,6 @@ from oofstack.settings.sections import Kind
 
 Takes = Literal["labels", "probabilities", "values", "ranking"]
 Loss = Literal["squared", "absolute"]
-Function = TypeVar("Function", bound=Callable[..., float])
 
 CLASSES: tuple[Kind, ...] = ("binary", "multiclass")
 LABELS: tuple[Kind, ...] = (*CLASSES, "ordinal")
@@ -117,7 +116,7 @@ SPELLINGS = {
 }
 
 
-def metric(
+def metric[Function: Callable[..., float]](
     *, higher_is_better: bool, takes: Takes, loss: Loss = "squared"
 ) -> Callable[[Function], Function]:
     """Mark `function(y, guess)` as a metric, so that params.yaml can name it by import path."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal
 
 from oofstack.settings.fields import Between, Entries, Many, Section, Text, as_list
 
@@ -19,8 +19,8 @@ Statistic = Literal[
     "since_first",
     "since_last",
 ]
-Key: TypeAlias = Entries[Text] | Many[Text]
-Window: TypeAlias = Annotated[float, Between(1e-9, 1e18)]
+Key = Entries[Text] | Many[Text]
+Window = Annotated[float, Between(1e-9, 1e18)]
 
 
 def key_columns(key: Any) -> dict[str, str]:

@@ -2,18 +2,16 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from oofstack.common.errors import blaming
 from oofstack.settings.fields import Call
 from oofstack.settings.plugins import check_options, import_path, load
 from oofstack.settings.validation import options_model, parse
 
-T = TypeVar("T")
-
 
 @dataclass(frozen=True)
-class Family(Generic[T]):
+class Family[T]:
     title: str
     contract: type[T]
     built_in: Mapping[str, str]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import Field, dataclass, field, fields
-from typing import Annotated, Any, TypeAlias, TypeVar
+from typing import Annotated, Any, TypeVar
 
 from oofstack.common.errors import unknown
 
@@ -77,10 +77,11 @@ def _as_pattern(value: Any) -> Any:
 
 
 NULL = {"type": "null"}
-Text: TypeAlias = Annotated[str, Tidied(_as_text, lambda _: [{"type": ["number", "boolean"]}])]
-Pattern: TypeAlias = Annotated[str, Tidied(_as_pattern, lambda _: [])]
-Many: TypeAlias = Annotated[list[T], Tidied(as_list, lambda usual: [usual["items"], NULL])]
-Entries: TypeAlias = Annotated[dict[str, T], Tidied(_as_entries, lambda _: [NULL])]
+# No `type` statements: `from_plain` and the editors' schema read these through to their parts.
+Text = Annotated[str, Tidied(_as_text, lambda _: [{"type": ["number", "boolean"]}])]
+Pattern = Annotated[str, Tidied(_as_pattern, lambda _: [])]
+Many = Annotated[list[T], Tidied(as_list, lambda usual: [usual["items"], NULL])]
+Entries = Annotated[dict[str, T], Tidied(_as_entries, lambda _: [NULL])]
 
 
 class Section:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import pandas as pd
 
@@ -14,7 +14,7 @@ from oofstack.training.component import Component
 from oofstack.training.history import History
 
 Sees = Literal["nothing", "labels", "past"]
-Columns: TypeAlias = Mapping[str, Any] | pd.DataFrame
+type Columns = Mapping[str, Any] | pd.DataFrame
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 from oofstack.common.errors import UserError
 
@@ -29,8 +29,7 @@ class DescribedJob(Protocol):
     def describe(self, unit: Any) -> str: ...
 
 
-U = TypeVar("U", bound=PartOfJob)
-Calls = Mapping[U, tuple[Any, ...]]
+type Calls[U] = Mapping[U, tuple[Any, ...]]
 
 
 Patience = Callable[[], float | None]
@@ -63,7 +62,9 @@ class Workers:
             return max(min(threads, self.idle_cores()), 1)
         return threads
 
-    def as_finished(self, function: Callable[..., Any], calls: Calls[U]) -> Iterator[tuple[U, Any]]:
+    def as_finished[U: PartOfJob](
+        self, function: Callable[..., Any], calls: Calls[U]
+    ) -> Iterator[tuple[U, Any]]:
         """Start a call only when a worker is free, so that stopping early wastes nothing."""
         waiting = list(calls)
         running: dict[Future[Any], U] = {}
@@ -85,7 +86,9 @@ class Workers:
                     result = future.result()
                 yield unit, result
 
-    def in_order(self, function: Callable[..., Any], calls: Calls[U]) -> Iterator[tuple[U, Any]]:
+    def in_order[U: PartOfJob](
+        self, function: Callable[..., Any], calls: Calls[U]
+    ) -> Iterator[tuple[U, Any]]:
         """Results in the calls' order, so that sums over them do not depend on timing."""
         expected = list(calls)
         early = {}
