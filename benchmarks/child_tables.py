@@ -27,7 +27,7 @@ def write_tables(folder, children, rows, cutoffs):
     random = np.random.default_rng(0)
     start = np.datetime64("2024-01-01", "ms")
     customers = children // 40
-    now = start + (2400 + 6240 // cutoffs * random.integers(cutoffs, size=rows)) * 3_600_000
+    now = start + (2400 + 6240 // cutoffs * random.integers(cutoffs, size=rows)).astype("m8[h]")
     pd.DataFrame({"customer": np.arange(rows) % customers, "now": now}).to_csv(
         folder / "main.csv", index=False
     )
@@ -36,7 +36,7 @@ def write_tables(folder, children, rows, cutoffs):
             size = min(children - done, 1_000_000)
             columns = {
                 "customer": random.integers(customers, size=size),
-                "time": start + 1000 * random.integers(365 * 86_400, size=size),
+                "time": start + random.integers(365 * 86_400, size=size).astype("m8[s]"),
                 **{name: random.gamma(2, 10, size).round(2) for name in NUMBERS},
                 "kind": random.choice([f"kind {n}" for n in range(20)], size),
                 "channel": random.choice(["web", "shop", "app"], size),

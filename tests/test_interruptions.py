@@ -1,9 +1,11 @@
+import multiprocessing
 import os
 import pickle
 import re
 import signal
 import struct
 import subprocess
+import threading
 import time
 from multiprocessing.connection import Connection
 
@@ -179,3 +181,20 @@ def test_workers_respect_a_containers_memory(tmp_path, monkeypatch):
     monkeypatch.setattr(machine, "CGROUP_LIMITS", [tmp_path / "memory.max"])
     (tmp_path / "memory.max").write_text(str(psutil.Process().memory_info().rss + 500 * 2**20))
     assert machine.affordable_workers(1000, 10) == 2
+
+
+def test_ctrl_c_while_a_worker_starts_leaves_none_behind(monkeypatch):
+    join = threading.Thread.join
+
+    def interrupted(thread):
+        join(thread)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(threading.Thread, "join", interrupted)
+    before = set(multiprocessing.active_children())
+    with pytest.raises(KeyboardInterrupt), local_processes([], 2, 2):
+        pass
+    left = set(multiprocessing.active_children()) - before
+    for process in left:
+        process.kill()
+    assert not left

@@ -20,7 +20,6 @@ LEFT_TO_KAGGLE = re.compile(
     r"torch(vision|audio)?|triton|(nvidia|cuda)[-_].*|oofstack|pip|setuptools"
 )
 """PyTorch there is built for its GPUs, and is several gigabytes."""
-LIGHTER = {"xgboost": "xgboost-cpu"}
 
 
 def usual_pythons() -> list[str]:
@@ -45,12 +44,11 @@ def fetch_wheels(
 
 
 def _fetch(versions: dict[str, str], python: str, folder: Path) -> dict[str, str]:
-    shipped = {name: LIGHTER.get(name, name) for name in versions}
     command = [
         *(sys.executable, "-m", "pip", "download", "--quiet", "--no-deps", "--only-binary=:all:"),
         *("--python-version", python, "--ignore-requires-python", "--dest", str(folder / python)),
         *(f"--platform={platform}" for platform in PLATFORMS),
-        *(f"{shipped[name]}=={version}" for name, version in versions.items()),
+        *(f"{name}=={version}" for name, version in versions.items()),
     ]
     done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
     if done.returncode:
@@ -63,7 +61,7 @@ def _fetch(versions: dict[str, str], python: str, folder: Path) -> dict[str, str
     for file in files.values():
         file.replace(folder / file.name)  # Many serve every Python.
     (folder / python).rmdir()
-    return {name: files[_normal(each)].name for name, each in shipped.items()}
+    return {name: files[_normal(name)].name for name in versions}
 
 
 def _normal(name: str) -> str:

@@ -92,7 +92,7 @@ def _luck(
     scores = np.empty((len(models), draws))
     for draw in range(draws):
         chosen = random.integers(len(units), size=size)
-        sample = chosen if len(units) == rows else np.concatenate([units[at] for at in chosen])
+        sample = chosen if len(units) == rows else np.concatenate([units[int(at)] for at in chosen])
         scores[:, draw] = [problem.pooled(each, sample) for each in models]
     known = np.ma.masked_invalid(scores)
     deviations = (known - known.mean(axis=1, keepdims=True)).filled(0)

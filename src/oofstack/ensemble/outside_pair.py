@@ -163,7 +163,7 @@ def _values(table: Table, tasks: Sequence[Task]) -> Array:
     }
     for fault, cells in problems.items():
         if cells.any():
-            row, column = np.argwhere(cells)[0]
+            row, column = np.argwhere(cells)[0].tolist()
             value = table.text(names[column]).iloc[row]
             raise UserError(f"{table.place(names[column], row)}: {value!r} {fault}.")
     parts = zip(tasks, by_target(tasks, values), strict=True)

@@ -46,7 +46,7 @@ class TargetColumns:
         spread = labels.y.std()
         if labels.target.kind == "multiclass":
             self.classes = np.argsort(-np.bincount(labels.y), kind="stable")[:MOST_CLASSES]
-            self.suffixes = [f" [{labels.target.classes[code]}]" for code in self.classes]
+            self.suffixes = [f" [{labels.target.classes[code]}]" for code in self.classes.tolist()]
         elif spread and not (1e-3 < spread < 1e12 and abs(mean) < 1e3 * spread):
             # Learners hold columns as float32, in which these means would all look alike.
             self.centre = mean

@@ -34,6 +34,7 @@ class XGBoost(Booster):
         "reg_alpha": 0.0,
         "reg_lambda": 3.0,
         "max_bin": 256,
+        "max_cat_to_onehot": 4,  # Newer releases would split off only one level at a time.
     }
     space = {
         "learning_rate": {"low": 0.02, "high": 0.15, "log": True},

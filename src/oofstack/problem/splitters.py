@@ -145,7 +145,7 @@ def _dealt_by_stratum(strata: Array, folds: int, random: np.random.RandomState) 
     """Strata are dealt round the folds one after another, and each one's places are shuffled."""
     fold_of = np.empty(len(strata), int)
     dealt = 0
-    for stratum, size in enumerate(np.bincount(strata)):
+    for stratum, size in enumerate(np.bincount(strata).tolist()):
         fold_of[strata == stratum] = random.permutation(np.sort((dealt + np.arange(size)) % folds))
         dealt += size
     return fold_of

@@ -29,8 +29,8 @@ class Moments(NamedTuple):
             return self.values
         dates = pd.to_datetime(self.values, unit="us").to_numpy()
         if grain in MONTHS:
-            return _microseconds(dates.astype("M8[M]") + 1 - MONTHS[grain])
-        return _microseconds(dates.astype("M8[D]") - 6 * (grain == "week"))
+            return _microseconds(dates.astype("M8[M]") - np.timedelta64(MONTHS[grain] - 1, "M"))
+        return _microseconds(dates.astype("M8[D]") - np.timedelta64(6 * (grain == "week"), "D"))
 
     def parsed(self, moment: str | float) -> float:
         return float(_microseconds(np.array(moment, "M8[us]")) if self.are_dates else moment)

@@ -67,7 +67,7 @@ def _confusion(task: Task, y: Array, labels: Array) -> Chart:
     table = scores.confusion(y, labels)
     counts[: len(table), : len(table)] = table
     shown = np.sort(np.argsort(-counts.sum(axis=1), kind="stable")[:MOST_CLASSES])
-    names = [task.target.classes[code] for code in shown]
+    names = [task.target.classes[code] for code in shown.tolist()]
     return heatmap(
         "Confusion matrix", counts[np.ix_(shown, shown)], names, "%{z}", "predicted", "actual"
     )

@@ -25,37 +25,54 @@ from oofstack.workers.pool import DescribedJob, Workers
 def local_processes(jobs: Sequence[DescribedJob], count: int, cores: int) -> Iterator[Workers]:
     """Forked workers share the feature matrix and the imported libraries with this process."""
     start: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-    processes = []
+    processes = _Processes()
     idle = SimpleQueue[Connection]()
     with ThreadPoolExecutor(count) as callers:
         try:
             for _ in range(count):
                 ours, theirs = start.Pipe()
-                process = start.Process(target=_serve, args=(jobs, theirs))
-                _start_from_a_new_thread(process)
-                processes.append(process)
+                processes.start(start.Process(target=_serve, args=(jobs, theirs)))
                 theirs.close()
                 idle.put(ours)
             yield Workers(partial(callers.submit, _call, idle), jobs, count, max(cores, count))
-            for _ in processes:
+            for _ in range(count):
                 with suppress(BrokenPipeError):
                     idle.get().send(None)
         except BaseException:
-            for process in processes:
-                process.kill()
+            processes.kill()
             raise
         finally:
-            for process in processes:
+            for process in processes.started:
                 process.join()
 
 
-def _start_from_a_new_thread(process: Any) -> None:
-    """OpenMP keeps a pool for each thread that used it, and a fork would wait for it for ever."""
-    starter = threading.Thread(target=process.start)
-    starter.start()
-    starter.join()
-    if process.pid is None:
-        raise OSError("a worker could not be started. If memory ran out, lower run.workers.")
+class _Processes:
+    """Ctrl-C may come while one is starting. If it were missed, the exit would wait for it."""
+
+    def __init__(self) -> None:
+        self.started: list[Any] = []
+        self.lock = threading.Lock()
+        self.are_killed = False
+
+    def start(self, process: Any) -> None:
+        """From a new thread: a fork would wait for ever for the OpenMP pool of one that used it."""
+        starter = threading.Thread(target=self._start, args=(process,))
+        starter.start()
+        starter.join()
+        if process.pid is None:
+            raise OSError("a worker could not be started. If memory ran out, lower run.workers.")
+
+    def _start(self, process: Any) -> None:
+        with self.lock:
+            if not self.are_killed:
+                process.start()
+                self.started.append(process)
+
+    def kill(self) -> None:
+        with self.lock:
+            self.are_killed = True
+            for process in self.started:
+                process.kill()
 
 
 def _call(idle: SimpleQueue[Connection], *call: Any) -> Any:

@@ -1,7 +1,6 @@
 """Format 1 of the fitted models: each object is rebuilt as it comes out of the pickle."""
 
 import io
-import pickle
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, BinaryIO, ClassVar
@@ -18,6 +17,7 @@ from oofstack.features.lookups import TargetColumns
 from oofstack.training.alignment import Made, changed_columns
 from oofstack.training.fold_model import Bag, FoldModel
 from oofstack.training.step_runner import StepRunner
+from oofstack.workspace.migration import trees
 from oofstack.workspace.migration.inputs import gone, home_of_inputs
 from oofstack.workspace.migration.records import upgraded_record
 from oofstack.workspace.paths import Paths
@@ -49,7 +49,7 @@ def _chain(home: Paths, folder: Path, name: str) -> bytes:
     if is_replaced:
         raise gone(folder, "feature steps")
     with pickles.opened(home.features / name / "steps.pkl") as (_, file):
-        return pickle.dumps(Format1Unpickler(file).load().steps)
+        return trees.pickled_again(Format1Unpickler(file).load().steps)
 
 
 class Format1Runner(StepRunner):
@@ -81,6 +81,8 @@ class Format1Unpickler(pickles.Unpickler):
     def find_class(self, module: str, name: str) -> Any:
         if module.partition(".")[0] == "oofstack" and name in UPGRADES:
             return type(name, (Format1Object,), {"upgrade": UPGRADES[name]})
+        if trees.HAVE_CHANGED and (module, name) == ("sklearn.tree._tree", "Tree"):
+            return trees.Format1Tree
         return super().find_class(module, name)
 
 
@@ -94,7 +96,7 @@ def _made(kind: type | str, state: State, **changes: Any) -> Any:
 
 def _bag(old: State) -> Bag:
     models = ((Format1Unpickler(io.BytesIO(model)).load(), at) for model, at in old["members"])
-    return Bag([(pickle.dumps(model), at) for model, at in models])
+    return Bag([(trees.pickled_again(model), at) for model, at in models])
 
 
 def _fold_model(old: State) -> FoldModel:
