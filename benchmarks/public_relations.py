@@ -96,6 +96,18 @@ def related(folder):
     card = {"target": ["late"], "metric": "auc", "time": "time_hour", "relations": relations}
     write(folder / "late-flights", rows, rows.time_hour >= "2013-10", card, **tables)
 
+    # A batter's runs in three seasons, from a table of seasons that ends with train.
+    seasons = read("plyr", "baseball").rename(columns={"id": "player"}).query("1940 <= year < 1993")
+    rows = seasons.query("year >= 1960 and stint == 1")[["player", "year", "team", "r"]]
+    rows = rows.rename(columns={"r": "runs"})
+    tables = {
+        "players": seasons[["player"]].drop_duplicates(),
+        "batting": seasons.query("year < 1990"),
+    }
+    card = {"target": ["runs"], "metric": "rmse", "time": "year", "times": {"batting": "year"}}
+    card["relations"] = [["players", child, ["player"]] for child in ("train", "batting")]
+    write(folder / "batters", rows, rows.year >= 1990, card, **tables)
+
 
 def unseen_related(folder):
     # Who dies during a study, from the tests and diagnoses before it began.
@@ -109,17 +121,26 @@ def unseen_related(folder):
     is_test = people.index.isin(people.sample(frac=0.4, random_state=0).index)
     write(folder / "patients", people, is_test, card, **tables)
 
-    # A batter's runs in three seasons, from a table of seasons that ends with train.
-    seasons = read("plyr", "baseball").rename(columns={"id": "player"}).query("1940 <= year < 1993")
-    rows = seasons.query("year >= 1960 and stint == 1")[["player", "year", "team", "r"]]
-    rows = rows.rename(columns={"r": "runs"})
+    # A user's rating of a film, from the other ratings of earlier quarters.
+    ratings = read("dslabs", "movielens")
+    ratings["time"] = pd.to_datetime(ratings.timestamp, unit="s")
+    films = ratings[["movieId", "year", "genres"]].drop_duplicates("movieId")
+    ratings = ratings[["userId", "movieId", "time", "rating"]]
+    rows = ratings.sample(15_000, random_state=0)
     tables = {
-        "players": seasons[["player"]].drop_duplicates(),
-        "batting": seasons.query("year < 1990"),
+        "films": films,
+        "users": ratings[["userId"]].drop_duplicates(),
+        "history": ratings.drop(rows.index).rename(columns={"rating": "stars"}),
     }
-    card = {"target": ["runs"], "metric": "rmse", "time": "year", "times": {"batting": "year"}}
-    card["relations"] = [["players", child, ["player"]] for child in ("train", "batting")]
-    write(folder / "batters", rows, rows.year >= 1990, card, **tables)
+    relations = [
+        [parent, child, [key]]
+        for parent, key in (("films", "movieId"), ("users", "userId"))
+        for child in ("train", "history")
+    ]
+    card = {"target": ["rating"], "metric": "rmse", "time": "time", "relations": relations}
+    rows = rows.assign(time=rows.time.dt.to_period("Q").dt.start_time)
+    is_test = rows.time > rows.time.quantile(0.75)
+    write(folder / "ratings", rows, is_test, card | {"times": {"history": "time"}}, **tables)
 
 
 if __name__ == "__main__":
