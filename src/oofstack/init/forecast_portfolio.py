@@ -124,6 +124,8 @@ class ForecastPortfolio(Portfolio):
             "params": {"even": 0.8, "within": 3.0} if self.has_short_history else {"even": 0.5}
         }
         metas: Entries = {"greedy": {"learner": "greedy", **params}}
+        if not self.has_short_history:  # It is submitted only if it is ahead by more than noise.
+            metas["fitted"] = {"learner": "greedy"}
         if self.timeline.horizon > 3 and self.effort != "quick":
             metas["by_lead"] = {"learner": "by_lead", "features": "lead", **params}
         return metas

@@ -93,14 +93,15 @@ def _overlap(theirs: Moments, own: Moments) -> bool:
 
 
 def windows_for(theirs: Moments, keys: pl.Series) -> list[float]:
-    """From a few rows of a usual key to a part of the time that such a key lasts."""
-    times = theirs.values.clip(*np.nanquantile(theirs.values, [0.01, 0.99])) / theirs.unit
+    """From a few rows of a usual key to a part of the table's span. A key may last far less."""
+    low, high = np.nanquantile(theirs.values, [0.01, 0.99]) / theirs.unit
+    times = (theirs.values / theirs.unit).clip(low, high)
     by_key = pl.DataFrame({"key": keys, "time": times}).drop_nans("time").group_by("key")
     found = by_key.agg(life=pl.max("time") - pl.min("time"), gaps=pl.len() - 1)
     lives, gaps = found["life"].to_numpy(), found["gaps"].to_numpy()
     if not lives.any():
         return []
-    longest = np.average(lives, weights=gaps) / 3
+    longest = (high - low) / 3
     shortest = max(3 * lives.sum() / gaps.sum(), longest / 30)
     lengths = np.geomspace(shortest, longest, 3) if shortest < longest else np.array([longest])
     if theirs.are_dates:
