@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import Project, refusal, write_files
 
+from oofstack import Workspace
 from oofstack.learners.blenders import Greedy
 from oofstack.learners.forecasters.smoothing import Smoothing
 from oofstack.problem.periods import Frequency
@@ -295,6 +296,49 @@ def test_real_series_do_no_worse_than_a_constant(tmp_path, name):
     assert pd.Series(guess[is_new]).between(whole.y.min(), whole.y.max()).all()
     error = np.sqrt(np.mean((guess - truth)[~is_new] ** 2))
     assert error < truth.std() * (1.1 if name == "mostly zeros" else 0.3)
+
+
+def test_a_month_may_be_named(tmp_path):
+    whole = panel(60, step="MS")
+    whole = whole.assign(year=whole.day.dt.year, month=whole.day.dt.strftime("%b"))
+    project = start(tmp_path, whole.drop(columns="day"), 24)
+    folds = project.params["folds"]
+    assert (folds["time"], folds["frequency"], folds["horizon"]) == (["year", "month"], "month", 4)
+    assert quick(project).run(report=True).score < 0.3 * whole.y.mean()
+
+
+def test_numbered_periods_are_not_mistaken_for_numbered_shops(tmp_path):
+    whole = panel(40, 12)
+    whole["period"] = whole.id // 12
+    whole["y"] = (100 + 30 * np.sin(whole.period * np.pi / 6)).round(2)
+    whole = whole.assign(item=whole.shop // 4, shop=whole.shop % 4).drop(columns="day")
+    folds = start(tmp_path, whole, 12).params["folds"]
+    assert (sorted(folds["series"]), folds["seasons"]) == (["item", "shop"], [12])
+
+
+def test_init_says_that_rows_of_zero_may_be_absent(tmp_path):
+    whole = panel(80)
+    is_sold = np.random.default_rng(0).random(len(whole)) < 0.6
+    project = start(tmp_path, whole[is_sold | (whole.id >= len(whole) - 84)])
+    assert "If they mean 0, add them" in (project.root / "params.yaml").read_text()
+
+
+@pytest.mark.parametrize(("name", "step"), [("week_start", 7), ("day", 7), ("promo_date", 1)])
+def test_a_price_that_is_known_ahead_is_that_of_the_rows_own_period(tmp_path, name, step):
+    whole = panel(126)
+    random = np.random.default_rng(0)
+    starts = whole[whole.id // 6 % step == 0]
+    prices = starts[["day", "shop"]].assign(price=random.uniform(1, 2, len(starts)).round(2))
+    if step == 1:
+        prices = prices[(random.random(len(prices)) < 0.3) | (prices.index < 6)]
+    prices = prices.assign(copied=whole.y)
+    folder = write_files(tmp_path / "data", whole, 84)
+    prices.rename(columns={"day": name}).to_csv(folder / "prices.csv", index=False)
+    project = quick(Project.from_files(folder, "mae")).run()
+    train = Workspace(project.root).matrices("base")[0]
+    expected = pd.merge_asof(whole[:-84], prices, on="day", by="shop").price
+    assert train["prices by shop: last of price"].to_numpy() == pytest.approx(expected, rel=1e-6)
+    assert step == 7 or not train.filter(like="copied").shape[1]
 
 
 def test_holidays_come_from_a_column_of_countries(tmp_path):

@@ -37,6 +37,7 @@ class Aggregate(TableStep):
     grain: Grain | None = None
     until: Text | None = None
     every: Window | None = None
+    in_advance: bool = False
     aggregates: Many[Summary] | None = None
     count: Annotated[int, Between(0, MOST_AGGREGATES)] = USUAL_COUNT
 
@@ -126,7 +127,7 @@ class Aggregate(TableStep):
             end = np.full(len(frame), np.nextafter(times.max(), np.inf))
             return times, end, end, theirs.unit
         own = self._own_times(frame, theirs.are_dates)
-        cutoffs = own.floored(self.grain)
+        cutoffs = np.nextafter(own.values, np.inf) if self.in_advance else own.floored(self.grain)
         if self.every and self.until is not None:
             until = own.parsed(self.until)
             cutoffs = as_stale_as_test(cutoffs, theirs.values, until, self.every * own.unit)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from oofstack.common.arrays import Array
 from oofstack.common.errors import UserError, listing, require_choice
-from oofstack.common.keys import Keys
+from oofstack.common.keys import MIX, Keys
 from oofstack.data.dataset import Dataset
 from oofstack.init.findings import Findings
 from oofstack.init.frequency import find_frequency, find_seasons, window_frequency
@@ -53,10 +53,25 @@ def find_windows(dataset: Dataset, hidden: Sequence[str], found: Findings) -> in
         "kind", "forecast", "each series has one row a period, and test goes on from train"
     )
     count = len(pd.unique(Keys(dataset.train)(series)))
-    found.record("series", series, f"{count:,} series" if series else "there is one series")
+    reason_of_series = f"{count:,} series" if series else "there is one series"
+    found.record("series", series, reason_of_series + _absent_zeros(dataset, series, ours, theirs))
     found.record("frequency", str(frequency), reason)
     found.record("seasons", *find_seasons(frequency, ours, dataset.ys[0]))
     return _record_windows(found, ours, theirs, found.values["seasons"])
+
+
+def _absent_zeros(dataset: Dataset, series: Sequence[str], ours: Array, theirs: Array) -> str:
+    """Nothing shows whether such a row is a day without sales or a day that is not scored."""
+    shares = []
+    for frame, periods in ((dataset.train, ours), (dataset.test, theirs)):
+        each = pd.Series(periods).groupby(Keys(frame)(series))
+        shares.append(each.nunique().sum() / (each.max() - each.min() + 1).sum())
+    if shares[0] > shares[1] - 0.1 or dataset.ys[0].min() <= 0:
+        return ""
+    return (
+        f"; WARNING: train has no 0, and lacks {1 - shares[0]:.0%} of their periods, unlike test. "
+        "Those count as unknown. If they mean 0, add them to train, or forecasts will be too high"
+    )
 
 
 def _lies_later(dataset: Dataset, time: Sequence[str]) -> bool:
@@ -91,7 +106,7 @@ def _find_series(dataset: Dataset, periods: Array, others: Sequence[str]) -> lis
     def counts(names: list[str]) -> tuple[int, int]:
         """Of the rows that differ, and of the series."""
         series = keys(names)
-        return len(pd.unique(series + moments)), len(pd.unique(series))
+        return len(pd.unique(series * MIX + moments)), len(pd.unique(series))
 
     chosen: list[str] = []
     while (told := counts(chosen)[0]) < 0.995 * len(frame) and len(chosen) < MOST_KEYS:

@@ -104,4 +104,5 @@ def _repeating(periods: Array, y: Array) -> list[int]:
     best = likeness.max()
     if not best > max(CLEAR_SEASON, 4 / np.sqrt(len(changes))):
         return []
-    return [int(likeness.index[likeness > 0.85 * best][0])]
+    is_peak = ~(likeness.shift(-1) > likeness)
+    return [int(likeness.index[is_peak & (likeness > 0.85 * best)][0])]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import pandas as pd
 from pandas.api import types
 
-from oofstack.problem.periods import names_periods, time_values
+from oofstack.problem.periods import names_periods, time_values, with_months_numbered
 
 TIME_NAME = re.compile(
     r"(?i:date|time|year|quarter|month|week|season|(?<![a-z])(?:day|era|ts)|period|epoch|^t$|^step$)|DT$"
@@ -44,9 +44,12 @@ def _possible_times(
             is_time = True
         if is_time:
             yield (name,)
+    parts = {name: with_months_numbered(train[name]) for name in test if TIME_NAME.search(name)}
+    parts = {name: each for name, each in parts.items() if types.is_numeric_dtype(each)}
+    parts |= {name: train[name] for name in numbers}
     calendar: list[str] = []
     for words, highest in CALENDAR:
-        alike = [n for n in numbers if re.search(words, n, re.I) and train[n].max() <= highest]
+        alike = [n for n in parts if re.search(words, n, re.I) and parts[n].max() <= highest]
         if not (alike := [name for name in alike if name not in calendar]):
             return
         calendar.append(min(alike, key=len))

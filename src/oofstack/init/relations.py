@@ -24,7 +24,15 @@ from oofstack.features.table_step import OnlyInTrainError
 from oofstack.init.copied_labels import copies_of_labels, totals_of_labels
 from oofstack.init.shared_keys import REASONS, KeyFinder, KeyPair
 from oofstack.init.side_tables import Explained, SideTables
-from oofstack.init.table_times import TableTime, cutoff_options, date_columns, time_of, windows_for
+from oofstack.init.table_times import (
+    TableTime,
+    cutoff_options,
+    date_columns,
+    is_coarser,
+    schedule_options,
+    time_of,
+    windows_for,
+)
 from oofstack.relations.declared import key_columns, stem
 from oofstack.relations.keys import Matcher
 from oofstack.relations.lookups import Joined
@@ -63,7 +71,8 @@ class Relations:
         while [name for name in self.tables if name not in self.used and self._look_up(name)]:
             continue
         for name in [name for name in self.tables if name not in self.used]:
-            self._aggregate(name)
+            if not self._look_ahead(name):
+                self._aggregate(name)
         for name in self.tables.keys() - self.used:
             why = self.objections.get(
                 name,
@@ -146,12 +155,33 @@ class Relations:
             return False  # Such as the weather at a place and hour.
         others = {pair.ours: pair.theirs for pair in key if pair not in timed}
         is_ours = self.main.codes(table, others, Matcher())[1] >= 0
-        times, own = (
-            table.moments([timed[0].theirs]).values,
-            self.main.moments([timed[0].ours]).values,
-        )
-        is_ours &= (times >= np.nanmin(own)) & (times <= np.nanmax(own))
+        times, own = table.moments([timed[0].theirs]), self.main.moments([timed[0].ours])
+        if self.settings.folds.series and is_coarser(times, own):
+            return True  # A week's price would match only its first day.
+        is_ours &= (times.values >= np.nanmin(own.values)) & (times.values <= np.nanmax(own.values))
         return bool(matched.sum() < 0.8 * is_ours.sum())
+
+    def _look_ahead(self, name: str) -> bool:
+        """A forecast's prices or promotions, which the download has for test's periods too."""
+        table = self.tables[name]
+        pairs = self.keys.pairs(self.main, table, name)
+        by_series = {p.ours: p for p in reversed(pairs) if p.ours in self.settings.folds.series}
+        key = list(by_series.values())[::-1]
+        own = self.own_times
+        time = time_of(table, self.row_time, own, [pair.theirs for pair in key])
+        if not (key and own and time and time.is_comparable) or time.grain or name in self.leaks:
+            return False
+        unique = [*(pair.theirs for pair in key), *time.columns]
+        goes_on = np.nanmax(table.moments(time.columns).values) > np.nanmax(
+            own.values[: self.train_rows]
+        )
+        if not (goes_on and _is_unique(table, unique)):
+            return False
+        options = self._options(name, key)
+        options |= {"time": _one_or_many(time.columns), "before": _one_or_many(self.row_time)}
+        options |= schedule_options([n for n in table.sources if n not in unique], own)
+        reason = "one row for each key and time, on into test, so it is known in advance"
+        return bool(self._accept(Aggregate, name, options, {}, reason, ""))
 
     def _aggregate(self, name: str) -> None:
         table, hops = self._with_lookups(name)
@@ -277,9 +307,10 @@ class Relations:
                 continue
             shares = f"; {step.match.train:.0%} of train and {step.match.test:.0%} of test match"
             more += f"; {listing(copies)} holds the labels" if copies else ""
-            steps = self.found.joins if kind is Join else self.found.aggregates
+            is_one_row = kind is Join or step.in_advance
+            steps = self.found.joins if is_one_row else self.found.aggregates
             steps.append(Explained({kind.__name__.lower(): each}, reason + more + shares))
-            self.found.width += len(step.kept) * (kind is Aggregate)
+            self.found.width += len(step.kept) * (not is_one_row)
             self.used.add(name)
             return step
         return None
@@ -296,7 +327,7 @@ class Relations:
         with redirect_stderr(StringIO()):  # Its stage says the same of all the rows.
             step.fit(rows, Context(self.settings.hidden, len(train)))
         made = pd.DataFrame(step.transform(rows), rows.index).head(len(train))
-        if isinstance(step, Aggregate) and step.before:
+        if isinstance(step, Aggregate) and step.before and not step.in_advance:
             return step, options, []  # Earlier labels are history.
         targets = {task.target.name.lower() for task in self.dataset.tasks}
         copies = copies_of_labels(made, [y[train] for y in self.dataset.ys])
@@ -313,6 +344,8 @@ class Relations:
         if not (sources := list(dict.fromkeys(sources))):
             return step, options, []
         options = options | {"without": [*options.get("without", ()), *sources]}
+        if listed := options.get("aggregates"):
+            options["aggregates"] = [each for each in listed if each.get("of") not in sources]
         return *self._tried(kind, options)[:2], sources
 
 

@@ -129,16 +129,25 @@ def grain_of(times: Moments) -> Any:
     return next((grain for grain in begins if begins[grain] and len(dates) > 2), "day")
 
 
+def is_coarser(theirs: Moments, own: Moments) -> bool:
+    return GRAIN_DAYS.get(grain_of(theirs), 0) > GRAIN_DAYS.get(grain_of(own), 0)
+
+
+def schedule_options(columns: Sequence[str], own: Moments) -> dict[str, Any]:
+    """For a table that is known ahead: its latest row, and whether that is of the row's period."""
+    period = _tidy(np.nanmin(np.diff(np.unique(own.values))) / own.unit)
+    latest = [{"stat": "last", "of": name} for name in columns]
+    wanted = [*latest, {"stat": "since_last"}, {"stat": "count", "window": period}]
+    return {"in_advance": True, "count": 0, "aggregates": wanted}
+
+
 def cutoff_options(
     theirs: Moments, grain: Any, own: Moments, test: Array
 ) -> tuple[dict[str, Any], str]:
     """`test` has test's times, and `grain` is that of `TableTime`. With a reason."""
     options: dict[str, Any] = {}
     reason = ""
-    found = grain_of(theirs)
-    if grain := grain or (
-        found if GRAIN_DAYS.get(found, 0) > GRAIN_DAYS.get(grain_of(own), 0) else None
-    ):
+    if grain := grain or (grain_of(theirs) if is_coarser(theirs, own) else None):
         options["grain"] = grain
         reason += f"; its times are whole {grain}s, so a row's own {grain} is left out"
     known = np.unique(theirs.values[:: len(theirs.values) // 1_000_000 + 1])

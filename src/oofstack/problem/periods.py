@@ -15,6 +15,10 @@ PART = 10_000
 """Above any month, week, day or hour."""
 SECONDS = {"week": 604_800, "day": 86_400, "hour": 3600, "minute": 60, "second": 1}
 MONTHS = {"year": 12, "quarter": 3, "month": 1}
+MONTH_NAMES = (
+    *("january", "february", "march", "april", "may", "june", "july", "august", "september"),
+    *("october", "november", "december"),
+)
 SLACK_SECONDS = 3 * 3600
 """Local midnight, once it is in UTC, moves with daylight saving."""
 
@@ -24,10 +28,13 @@ def time_values(frame: pd.DataFrame, names: Sequence[str]) -> pd.Series:
     for name in names:
         require_choice(name, list(frame), "column", "folds.time")
     if len(names) > 1:
-        if not all(types.is_numeric_dtype(frame[name]) for name in names):
-            raise UserError("folds.time: several columns must all be numbers, the year first.")
-        return _in_order(frame[list(names)])
-    column = frame[names[0]]
+        columns = pd.DataFrame({name: with_months_numbered(frame[name]) for name in names})
+        if not all(map(types.is_numeric_dtype, columns.dtypes)):
+            raise UserError(
+                "folds.time: several columns must be numbers or months' names, the year first."
+            )
+        return _in_order(columns)
+    column = with_months_numbered(frame[names[0]])
     if column.dtype == "category":
         column = column.astype(str)
     if not types.is_string_dtype(column):
@@ -42,6 +49,20 @@ def time_values(frame: pd.DataFrame, names: Sequence[str]) -> pd.Series:
     codes, periods = pd.factorize(column)
     parts = pd.Series(periods, dtype=str).str.findall(r"\d+").tolist()
     return _in_order(pd.DataFrame(parts).astype(float)).reindex(codes).set_axis(column.index)
+
+
+def with_months_numbered(column: pd.Series) -> pd.Series:
+    """As it is, unless it holds only English names of months, whole or cut short."""
+    if column.dtype.kind != "O" or column.nunique() > 3 * len(MONTH_NAMES):
+        return column
+    codes, spellings = pd.factorize(column)
+    numbers = [
+        [at for at, name in enumerate(MONTH_NAMES, 1) if name.startswith(str(each).lower())]
+        for each in spellings
+    ]
+    if any(len(each) != 1 for each in numbers):
+        return column
+    return pd.Series(np.append(numbers, np.nan)[codes], column.index)
 
 
 def names_periods(column: pd.Series) -> bool:
