@@ -331,14 +331,25 @@ def test_a_price_that_is_known_ahead_is_that_of_the_rows_own_period(tmp_path, na
     prices = starts[["day", "shop"]].assign(price=random.uniform(1, 2, len(starts)).round(2))
     if step == 1:
         prices = prices[(random.random(len(prices)) < 0.3) | (prices.index < 6)]
-    prices = prices.assign(copied=whole.y)
+    prices = prices.assign(visitors=(whole.y + random.normal(0, 20, len(whole)))[:-84].round())
     folder = write_files(tmp_path / "data", whole, 84)
     prices.rename(columns={"day": name}).to_csv(folder / "prices.csv", index=False)
     project = quick(Project.from_files(folder, "mae")).run()
     train = Workspace(project.root).matrices("base")[0]
     expected = pd.merge_asof(whole[:-84], prices, on="day", by="shop").price
     assert train["prices by shop: last of price"].to_numpy() == pytest.approx(expected, rel=1e-6)
-    assert step == 7 or not train.filter(like="copied").shape[1]
+    assert train.filter(like="visitors").empty
+
+
+def test_a_table_that_ends_with_train_is_not_known_ahead(tmp_path):
+    whole = panel(126)
+    folder = write_files(tmp_path / "data", whole, 6)
+    visits = whole[:-6].assign(visitors=(whole.y / 3).round() + whole.id % 9)
+    visits = visits[["day", "shop", "visitors"]].rename(columns={"day": "visit_date"})
+    visits.to_csv(folder / "visits.csv", index=False)
+    steps = Project.from_files(folder, "mae").params["features"]["base"]["steps"]
+    assert steps[-1]["aggregate"]["before"] == "day"
+    assert "in_advance': True" not in repr(steps)
 
 
 def test_holidays_come_from_a_column_of_countries(tmp_path):

@@ -29,6 +29,7 @@ from oofstack.init.table_times import (
     cutoff_options,
     date_columns,
     is_coarser,
+    known_ahead,
     schedule_options,
     time_of,
     windows_for,
@@ -172,14 +173,15 @@ class Relations:
         if not (key and own and time and time.is_comparable) or time.grain or name in self.leaks:
             return False
         unique = [*(pair.theirs for pair in key), *time.columns]
-        goes_on = np.nanmax(table.moments(time.columns).values) > np.nanmax(
-            own.values[: self.train_rows]
-        )
-        if not (goes_on and _is_unique(table, unique)):
+        if not _is_unique(table, unique):
+            return False
+        times = table.moments(time.columns).values
+        ahead = known_ahead(table, times, own.values[self.train_rows :])
+        if ahead is None:
             return False
         options = self._options(name, key)
         options |= {"time": _one_or_many(time.columns), "before": _one_or_many(self.row_time)}
-        options |= schedule_options([n for n in table.sources if n not in unique], own)
+        options |= schedule_options([n for n in ahead if n not in unique], own)
         reason = "one row for each key and time, on into test, so it is known in advance"
         return bool(self._accept(Aggregate, name, options, {}, reason, ""))
 

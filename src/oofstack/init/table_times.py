@@ -14,6 +14,7 @@ from oofstack.init.frequency import unit_of_parts
 from oofstack.init.later import TIME_NAME
 from oofstack.relations.lookups import Joined
 from oofstack.relations.times import Moments
+from oofstack.training.vanishing import is_rarer_in_test
 
 USUAL_DAYS = (0.01, 0.05, 0.25, 1, 3, 7, 14, 28, 56, 91, 182, 365, 730, 1825)
 GRAIN_DAYS = {"day": 1, "week": 7, "month": 31, "quarter": 91, "year": 365}
@@ -131,6 +132,19 @@ def grain_of(times: Moments) -> Any:
 
 def is_coarser(theirs: Moments, own: Moments) -> bool:
     return GRAIN_DAYS.get(grain_of(theirs), 0) > GRAIN_DAYS.get(grain_of(own), 0)
+
+
+def known_ahead(table: Joined, times: Array, test: Array) -> list[str] | None:
+    """The columns that are filled in test's periods too. None if the table ends before those."""
+    steps = np.diff(np.unique(times[np.isfinite(times)]))
+    ends = times + (np.median(steps) if len(steps) else 0)
+    if not np.nanmax(ends) > np.nanquantile(test, 0.8):
+        return None
+    is_ahead = ends > np.nanmin(test)
+    filled = {name: table.column(name).is_not_null().to_numpy() for name in table.sources}
+    return [
+        n for n, each in filled.items() if not is_rarer_in_test(each[~is_ahead], each[is_ahead])
+    ]
 
 
 def schedule_options(columns: Sequence[str], own: Moments) -> dict[str, Any]:
