@@ -2,12 +2,8 @@
 
 import numpy as np
 import pandas as pd
-import polars as pl
 import pytest
 from support import TREES, Project, refusal, write_files
-
-from oofstack.init.table_times import windows_for
-from oofstack.relations.times import Moments
 
 START = pd.Timestamp("2024-01-01")
 
@@ -249,10 +245,3 @@ def test_conditions_that_many_rows_share_are_looked_up_at_their_own_time(tmp_pat
     project = project_of(write_files(tmp_path / "data", whole), {"weather": weather})
     assert relations(project)["weather.csv"][0] == "join"
     assert project.run().score > 0.6
-
-
-def test_the_shortest_window_suits_keys_that_last_a_short_while():
-    careers = [(player, 1900 + player + year) for player in range(100) for year in range(15)]
-    players, years = np.array(careers).T
-    assert windows_for(Moments(years.astype(float), False), pl.Series(players)) == [3, 10, 34]
-    assert windows_for(Moments(years.astype(float), False), pl.Series(range(len(years)))) == []

@@ -120,12 +120,10 @@ class ForecastPortfolio(Portfolio):
 
     def metas(self, in_time_order: bool) -> Entries:
         """Weights that were fitted on a few windows seldom beat even ones."""
-        params = {
-            "params": {"even": 0.8, "within": 3.0} if self.has_short_history else {"even": 0.5}
-        }
-        metas: Entries = {"greedy": {"learner": "greedy", **params}}
+        even = {"even": 0.8, "within": 3.0} if self.has_short_history else {"even": 0.5}
+        metas: Entries = {"greedy": {"learner": "greedy", "params": even}}
         if not self.has_short_history:  # It is submitted only if it is ahead by more than noise.
             metas["fitted"] = {"learner": "greedy"}
         if self.timeline.horizon > 3 and self.effort != "quick":
-            metas["by_lead"] = {"learner": "by_lead", "features": "lead", **params}
+            metas["by_lead"] = {"learner": "by_lead", "features": "lead", "params": even}
         return metas

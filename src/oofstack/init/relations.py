@@ -216,7 +216,7 @@ class Relations:
         times = table.moments(time.columns, time.grain)
         order: Options = {"time": _one_or_many(time.columns)}
         if (times.are_dates or not time.columns[1:]) and (
-            windows := windows_for(times, table.key(key))
+            windows := windows_for(times, table.key(key).n_unique())
         ):
             order["windows"] = windows
         if not (time.is_comparable and (own := self.own_times)):

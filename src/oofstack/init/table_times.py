@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import polars as pl
 
 from oofstack.common.arrays import Array
 from oofstack.init.frequency import unit_of_parts
@@ -93,17 +92,13 @@ def _overlap(theirs: Moments, own: Moments) -> bool:
     )
 
 
-def windows_for(theirs: Moments, keys: pl.Series) -> list[float]:
-    """From a few rows of a usual key to a part of the table's span. A key may last far less."""
+def windows_for(theirs: Moments, keys: int) -> list[float]:
+    """From a few rows of a usual key to a part of the table's span."""
     low, high = np.nanquantile(theirs.values, [0.01, 0.99]) / theirs.unit
-    times = (theirs.values / theirs.unit).clip(low, high)
-    by_key = pl.DataFrame({"key": keys, "time": times}).drop_nans("time").group_by("key")
-    found = by_key.agg(life=pl.max("time") - pl.min("time"), gaps=pl.len() - 1)
-    lives, gaps = found["life"].to_numpy(), found["gaps"].to_numpy()
-    if not lives.any():
-        return []
     longest = (high - low) / 3
-    shortest = max(3 * lives.sum() / gaps.sum(), longest / 30)
+    shortest = max(3 * (high - low) * keys / len(theirs.values), longest / 30)
+    if not longest > 0:
+        return []
     lengths = np.geomspace(shortest, longest, 3) if shortest < longest else np.array([longest])
     if theirs.are_dates:
         usual = [days for days in USUAL_DAYS if days >= GRAIN_DAYS.get(grain_of(theirs), 0)]
