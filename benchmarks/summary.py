@@ -84,11 +84,21 @@ def tuning():
 
 if __name__ == "__main__":
     scores()
-    tuning()
+    if (RESULTS / "tuning.csv").exists():
+        tuning()
     timings = pd.read_csv(RESULTS / "interfaces.csv")
     show("Interfaces", timings.pivot_table("wall_s", "what", "input", sort=False), ".1f")
     rows = pd.read_csv(RESULTS / "scores.csv").set_index(["suite", "competition", "system"])
-    others = ["tables", "related", "text", "forecasting", "panels"]
+    others = [
+        "tables",
+        "related",
+        "unseen-related",
+        "text",
+        "forecasting",
+        "panels",
+        "unseen-panels",
+    ]
     show("Side tables, text and forecasts", rows.loc[others].reset_index())
     for name in ("child_tables", "panels", "busy", "scale", "honesty", "kills"):
-        show(name, pd.read_csv(RESULTS / f"{name}.csv", index_col=0))
+        if (file := RESULTS / f"{name}.csv").exists():
+            show(name, pd.read_csv(file, index_col=0))

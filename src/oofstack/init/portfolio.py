@@ -61,11 +61,6 @@ class Portfolio:
         rows = self.side.rows.drop(columns=list(self.dataset.layout.copied), errors="ignore")
         return [column for _, column in rows.items() if is_prose(column)]
 
-    @property
-    def is_mostly_text(self) -> bool:
-        """Then a network has only the linear model's prediction to go on. One column is the id."""
-        return bool(self.texts) and self.side.rows.shape[1] + self.side.width <= len(self.texts) + 3
-
     @cached_property
     def embeds(self) -> bool:
         characters = sum(
@@ -172,9 +167,8 @@ class Portfolio:
             if self.work > LARGE and not is_thorough:
                 return models  # The others would take three times as long, and add little.
         models["xgboost"] = self._xgboost()
-        if is_thorough or not self.is_mostly_text:
-            features = "few" if self.side.width else "rich"
-            models["network"] = entry("network", features, layers=[96, 48], patience=3, rounds=60)
+        features = "few" if self.side.width else "rich"
+        models["network"] = entry("network", features, layers=[96, 48], patience=3, rounds=60)
         wanted = self._all_that_fit() if is_thorough else self._cheapest()
         if self.texts and not is_thorough:  # On columns of words they are slow, and earn nothing.
             wanted &= {"kernel", "extra_trees"} if self.work < SMALL / 2 else {"kernel"}
