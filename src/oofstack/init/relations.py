@@ -1,11 +1,9 @@
-"""How side tables relate to train and test. Each relation is tried before it is written down."""
+"""How side tables relate to train and test."""
 
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import redirect_stderr
 from dataclasses import replace
-from io import StringIO
 from itertools import combinations
 from pathlib import Path
 from typing import Any
@@ -14,16 +12,13 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from oofstack.common.arrays import sample_rows
 from oofstack.common.errors import UserError, listing
-from oofstack.common.keys import Keys
 from oofstack.data.dataset import Dataset
 from oofstack.features.aggregate import Aggregate
 from oofstack.features.join import Join
-from oofstack.features.table_step import OnlyInTrainError
-from oofstack.init.copied_labels import copies_of_labels, totals_of_labels
+from oofstack.init.admission import Admission, Options
 from oofstack.init.shared_keys import REASONS, KeyFinder, KeyPair
-from oofstack.init.side_tables import Explained, SideTables
+from oofstack.init.side_tables import SideTables
 from oofstack.init.table_times import (
     TableTime,
     cutoff_options,
@@ -41,12 +36,9 @@ from oofstack.relations.reading import bare, compact, read_side_table, stacked
 from oofstack.relations.times import Moments, moments
 from oofstack.settings.fields import as_list
 from oofstack.settings.sections import Settings
-from oofstack.training.step import Context
 
-Options = dict[str, Any]
 MOST_KEYS = 3
 MOST_KEY_COLUMNS = 4
-TRIAL_ROWS = 10_000
 NEARLY_ALL = 0.98
 
 
@@ -60,22 +52,20 @@ class Relations:
         self.frames: dict[str, pl.DataFrame] = {}
         self.files: dict[str, list[str]] = {}
         self.tables: dict[str, Joined] = {}
-        self.used: set[str] = set()
-        self.objections: dict[str, str] = {}
-        self.leaks: set[str] = set()
-        """Tables that have rows for train alone. Only their past may be used."""
+        self.admission = Admission(found, dataset, settings, self.frames)
 
     def relate(self, folder: Path, files: Sequence[str]) -> None:
         self._read(folder, files)
         self.tables = dict(sorted(self.tables.items(), key=lambda item: -item[1].length))
         self.keys = KeyFinder({name: table.sources for name, table in self.tables.items()})
-        while [name for name in self.tables if name not in self.used and self._look_up(name)]:
+        used = self.admission.used
+        while [name for name in self.tables if name not in used and self._look_up(name)]:
             continue
-        for name in [name for name in self.tables if name not in self.used]:
+        for name in [name for name in self.tables if name not in used]:
             if not self._look_ahead(name):
                 self._aggregate(name)
-        for name in self.tables.keys() - self.used:
-            why = self.objections.get(
+        for name in self.tables.keys() - used:
+            why = self.admission.objections.get(
                 name,
                 "none of its columns holds a key of train, or of a table within two steps of it",
             )
@@ -110,7 +100,7 @@ class Relations:
     def _look_up(self, name: str) -> bool:
         table = self.tables[name]
         keys = [k for k in self._unique_keys(self.main, name) if not self._is_event(table, k)]
-        for key in keys if name not in self.leaks else ():
+        for key in keys if name not in self.admission.leaks else ():
             options = self._options(name, key)
             if keys[1:]:
                 options["name"] = " ".join(pair.ours for pair in key).replace(".", " ")
@@ -119,12 +109,12 @@ class Relations:
             own = self.own_times
             if own and own.are_dates and (dates := date_columns(table, [p.theirs for p in key])):
                 timed = {"time": dates[0], "before": _one_or_many(self.row_time)}
-            if step := self._accept(Join, name, options, timed, reason, ""):
+            if step := self.admission.accept(Join, name, options, timed, reason, ""):
                 made = pd.DataFrame(step.columns_for(self.found.rows)[0])[step.kept]
                 self.found.rows = pd.concat([self.found.rows, made], axis=1)
                 everywhere = pl.int_range(len(made), eager=True)
                 self.main.sources |= {each.name: (each, everywhere) for each in compact(made)}
-        return name in self.used
+        return name in self.admission.used
 
     def _unique_keys(self, ours: Joined, name: str) -> list[list[KeyPair]]:
         """The shortest keys under which the table has one row, nearly always."""
@@ -170,7 +160,8 @@ class Relations:
         key = list(by_series.values())[::-1]
         own = self.own_times
         time = time_of(table, self.row_time, own, [pair.theirs for pair in key])
-        if not (key and own and time and time.is_comparable) or time.grain or name in self.leaks:
+        is_leak = name in self.admission.leaks
+        if not (key and own and time and time.is_comparable) or time.grain or is_leak:
             return False
         unique = [*(pair.theirs for pair in key), *time.columns]
         if not _is_unique(table, unique):
@@ -183,7 +174,7 @@ class Relations:
         options |= {"time": _one_or_many(time.columns), "before": _one_or_many(self.row_time)}
         options |= schedule_options([n for n in ahead if n not in unique], own)
         reason = "one row for each key and time, on into test, so it is known in advance"
-        return bool(self._accept(Aggregate, name, options, {}, reason, ""))
+        return bool(self.admission.accept(Aggregate, name, options, {}, reason, ""))
 
     def _aggregate(self, name: str) -> None:
         table, hops = self._with_lookups(name)
@@ -203,13 +194,15 @@ class Relations:
                 )
                 if is_history and not time.is_comparable:
                     times = listing(time.columns), listing(self.row_time)
-                    self.objections[name] = f"its {times[0]} cannot be compared with {times[1]}"
+                    self.admission.objections[name] = (
+                        f"its {times[0]} cannot be compared with {times[1]}"
+                    )
                     continue
                 order, timed, why = self._timing(table, time, theirs[0])
                 options |= order
             reason = f"several rows for each key, found {REASONS[min(p.evidence for p in key)]}"
-            if self._accept(Aggregate, name, options, timed, reason, why):
-                self.used |= {stem(as_list(hop["table"])[0]) for hop in kept}
+            if self.admission.accept(Aggregate, name, options, timed, reason, why):
+                self.admission.used |= {stem(as_list(hop["table"])[0]) for hop in kept}
 
     def _timing(self, table: Joined, time: TableTime, key: str) -> tuple[Options, Options, str]:
         """The options that order its rows, those that cut them off, and why those do."""
@@ -229,7 +222,7 @@ class Relations:
         table = replace(self.tables[name], sources=dict(self.tables[name].sources))
         hops: dict[str, Options] = {}
         for _ in range(2):
-            others = [n for n in self.tables if n not in {name, *hops, *self.leaks}]
+            others = [n for n in self.tables if n not in {name, *hops, *self.admission.leaks}]
             smaller = [n for n in others if self.tables[n].length <= table.length]
             for other, key in [
                 (n, key) for n in smaller for key in self._unique_keys(table, n)[:1]
@@ -275,80 +268,6 @@ class Relations:
             "table": _one_or_many(self.files[name]),
             "key": _one_or_many(list(columns)) if same else columns,
         }
-
-    def _accept(
-        self,
-        kind: type[Join | Aggregate],
-        name: str,
-        options: Options,
-        timed: Options,
-        reason: str,
-        why: str,
-    ) -> Any:
-        """The fitted step, if it works. `timed` holds the options that keep it from the future."""
-        may_ignore_time = name not in self.leaks and not (timed and self.settings.folds.time)
-        attempts = (
-            [(options | timed, f"; only rows from before a row's own time{why}")] if timed else []
-        )
-        if may_ignore_time:
-            attempts.append(
-                (options, "; its rows follow a row's own time, in test too" * bool(timed))
-            )
-        for number, (each, more) in enumerate(attempts, 1):
-            try:
-                step, each, copies = self._tried(kind, each)
-            except UserError as error:
-                if name not in self.leaks:
-                    self.objections[name] = str(error).rstrip(".")
-                if isinstance(error, OnlyInTrainError):
-                    self.leaks.add(name)
-                    return None
-                continue
-            if not step.kept or (step.match.train < 0.02 and number < len(attempts)):
-                self.objections[name] = "it holds the labels" if copies else "it has nothing to add"
-                continue
-            shares = f"; {step.match.train:.0%} of train and {step.match.test:.0%} of test match"
-            more += f"; {listing(copies)} holds the labels" if copies else ""
-            is_one_row = kind is Join or step.in_advance
-            steps = self.found.joins if is_one_row else self.found.aggregates
-            steps.append(Explained({kind.__name__.lower(): each}, reason + more + shares))
-            self.found.width += len(step.kept) * (not is_one_row)
-            self.used.add(name)
-            return step
-        return None
-
-    def _tried(
-        self, kind: type[Join | Aggregate], options: Options
-    ) -> tuple[Any, Options, list[str]]:
-        """The step on a sample, its options, and the columns left out as they are the labels."""
-        train = sample_rows(self.train_rows, TRIAL_ROWS)
-        test = self.train_rows + sample_rows(len(self.dataset.test), TRIAL_ROWS)
-        rows = self.found.rows.iloc[np.append(train, test)].reset_index(drop=True)
-        step = kind(**options)
-        step.provided = self.frames
-        with redirect_stderr(StringIO()):  # Its stage says the same of all the rows.
-            step.fit(rows, Context(self.settings.hidden, len(train)))
-        made = pd.DataFrame(step.transform(rows), rows.index).head(len(train))
-        if isinstance(step, Aggregate) and step.before and not step.in_advance:
-            return step, options, []  # Earlier labels are history.
-        targets = {task.target.name.lower() for task in self.dataset.tasks}
-        copies = copies_of_labels(made, [y[train] for y in self.dataset.ys])
-        if isinstance(step, Join):
-            with redirect_stderr(StringIO()):
-                whole = self.found.rows.head(self.train_rows)
-                looked_up = pd.DataFrame(step.transform(whole), whole.index)
-            copies += totals_of_labels(looked_up, Keys(whole)(list(step.pairs)), self.dataset.ys)
-        sources = [source for column in copies for source in step.sources_of(column)]
-        if isinstance(step, Aggregate):
-            sources += [
-                s for column in made for s in step.sources_of(column) if s.lower() in targets
-            ]
-        if not (sources := list(dict.fromkeys(sources))):
-            return step, options, []
-        options = options | {"without": [*options.get("without", ()), *sources]}
-        if listed := options.get("aggregates"):
-            options["aggregates"] = [each for each in listed if each.get("of") not in sources]
-        return *self._tried(kind, options)[:2], sources
 
 
 def _is_unique(table: Joined, names: list[str]) -> bool:
