@@ -6,6 +6,7 @@ solution.csv has only a cross-validated error.
 
 import argparse
 import json
+import re
 import tempfile
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,7 +15,7 @@ from measure import keep_result, read_results, timed
 from score import as_error, held_out_error, metric_of
 
 
-def run_oofstack(system, competition, folder):
+def run_oofstack(system, competition, folder, folds):
     """Yields the defaults' result, and then that after `improve`. Its time includes theirs."""
     _, effort, *improving = system.split(":")
     metric = metric_of(competition)
@@ -23,14 +24,22 @@ def run_oofstack(system, competition, folder):
     extra = "+embed" * (
         competition.parent.name == "text" and bool(find_spec("sentence_transformers"))
     )
-    stages = {f"oofstack:{effort}{extra}": [["oofstack", *init], ["dvc", "repro"]]}
-    if improving:
-        stages[system] = [["oofstack", "improve", "--timeout", *improving]]
-    wall = cpu = 0
-    for name, commands in stages.items():
-        for command in commands:
-            spent = timed(*command, cwd=folder)
-            wall, cpu = wall + spent[0], cpu + spent[1]
+    wall, cpu = timed("oofstack", *init, cwd=folder)
+    if folds:
+        params = folder / "params.yaml"
+        params.write_text(re.sub(r"(?m)^  n: \d+.*", f"  n: {folds}", params.read_text()))
+        extra += f"+{folds}folds"
+    stages = {f"oofstack:{effort}{extra}": ["dvc", "repro"]}
+    for seconds in improving:
+        stages[f"oofstack:{effort}{extra}:{seconds}"] = [
+            "oofstack",
+            "improve",
+            "--timeout",
+            seconds,
+        ]
+    for name, command in stages.items():
+        spent = timed(*command, cwd=folder)
+        wall, cpu = wall + spent[0], cpu + spent[1]
         score = json.loads((folder / "reports/metrics.json").read_text())["stack"]["score"]
         yield name, folder / "reports/submission.csv", wall, cpu, round(as_error(metric, score), 6)
 
@@ -47,13 +56,14 @@ def main():
         "system", help="oofstack:EFFORT[:SECONDS], sklearn-stack or autogluon:PRESET:SECONDS"
     )
     parser.add_argument("competitions", nargs="+", type=lambda text: Path(text).resolve())
+    parser.add_argument("--folds", type=int, help="in place of the number that init chooses")
     parser.add_argument("--peer-python", help="the Python that has peers.txt installed")
     args = parser.parse_args()
     kept = {(row["competition"], row["system"]) for row in read_results("scores")}
     for competition in args.competitions:
         with tempfile.TemporaryDirectory() as scratch:
             if args.system.startswith("oofstack"):
-                runs = run_oofstack(args.system, competition, Path(scratch))
+                runs = run_oofstack(args.system, competition, Path(scratch), args.folds)
             elif (competition.name, args.system) in kept:
                 continue
             else:

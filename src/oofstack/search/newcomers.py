@@ -57,6 +57,8 @@ class Newcomers:
         leaves = int(np.clip((rows / 80) ** 0.6 + 3, 6, 100))
         sparse = {"learning_rate": rate, "num_leaves": leaves, "colsample_bytree": 0.2}
         random_cuts = {"learning_rate": rate, "num_leaves": leaves, "extra_trees": True}
+        shallow = {"learning_rate": min(2.5 * rate, 0.2), "num_leaves": 4, "colsample_bytree": 0.25}
+        by_value = {"pieces": 4, "patience": 3, "weight_decay": 1.0}
         fine = {"learning_rate": rate, "max_bin": 4096, "colsample_bytree": 0.3, "max_depth": 5}
         crossed = {"learning_rate": 2 * rate, "max_ctr_complexity": 2, "rounds": 2000}
         epochs = int(np.clip(round(40 * (rows / 5000) ** -0.3), 16, 96))
@@ -75,6 +77,8 @@ class Newcomers:
             ("a network on the means of every key", "network", "keys", {"pieces": 3}, 0.5, 1.5),
             ("distances to each class", "lightgbm", "near", sparse, 0.3, 2 * trees),
             ("random cuts", "lightgbm", "rich", random_cuts, 0.4, 2 * trees),
+            ("shallow trees", "lightgbm", PLAIN, shallow, 0.3, 1.5 * trees),
+            ("a network on numbers as categories", "network", "codes", by_value, 0.3, 2),
             ("fine bins", "xgboost", PLAIN, fine, 0.3, 2 * trees),
             ("CatBoost on generated columns", "catboost", "rich", {}, 0.4, 4 * trees),
             ("numbers as categories", "catboost", "codes", crossed, 0.6, 20 * trees),

@@ -17,6 +17,7 @@ LEAST_GAIN = 1e-4
 LEAST_ERRORS = 0.3
 """In standard errors. A good model that joins by chance does a blend little harm."""
 TASTE = 0.07
+WILD_ROWS = 8
 
 
 @dataclass
@@ -77,4 +78,8 @@ class Team:
 
 
 def standard_errors(savings: Array) -> float:
+    """The wildest rows count only as much as the next, or a search would learn their labels."""
+    wild = min(WILD_ROWS, len(savings) // 20)
+    most = np.partition(np.abs(savings), -wild - 1)[-wild - 1]
+    savings = savings.clip(-most, most)
     return float(savings.mean() * np.sqrt(len(savings)) / (savings.std() or 1))
