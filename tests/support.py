@@ -13,6 +13,10 @@ import pytest
 
 from oofstack.cli import main
 from oofstack.learners import LEARNERS, find_learner
+from oofstack.problem.folds import Folds, Structure
+from oofstack.problem.metrics import find_metric
+from oofstack.problem.problem import Problem
+from oofstack.problem.task import Target, Task
 from oofstack.workspace.params import dump_yaml, load_yaml
 
 CHECKOUT = Path(__file__).parents[1]
@@ -44,6 +48,12 @@ def table(rows=300, kind="binary", seed=0):
     }[kind]
     noise, colour = random.normal(size=rows).round(3), random.choice(["red", "green", "blue"], rows)
     return pd.DataFrame({"id": range(rows), "x": x, "noise": noise, "colour": colour, "y": y})
+
+
+def regression_problem(y, groups=None):
+    structure = Structure(groups)
+    folds = Folds(structure.blocks(y, 5).splits(), len(y), structure)
+    return Problem([Task(Target("y", "regression"), find_metric("rmse"))], [y], folds)
 
 
 def write_files(folder, whole, test_rows=100, targets=("y",), **changes):

@@ -1,21 +1,11 @@
 import numpy as np
 import pytest
-from support import LINEAR, TREES, Project, refusal, table
+from support import LINEAR, TREES, Project, refusal, regression_problem, table
 
 from oofstack.ensemble.finals import pick_finals
-from oofstack.problem.folds import Folds, Structure
-from oofstack.problem.metrics import find_metric
-from oofstack.problem.problem import Problem
-from oofstack.problem.task import Target, Task
 
 ROWS = 600
 PRIVATE = 300
-
-
-def problem_of(y, groups=None):
-    structure = Structure(groups)
-    folds = Folds(structure.blocks(y, 5).splits(), len(y), structure)
-    return Problem([Task(Target("y", "regression"), find_metric("rmse"))], [y], folds)
 
 
 def simulated(seed):
@@ -37,7 +27,7 @@ def test_the_better_of_the_picks_beats_the_better_of_the_top_two(monkeypatch):
     for seed in range(60):
         y, guesses = simulated(seed)
         known = {name: [guess[:ROWS]] for name, guess in guesses.items()}
-        finals = pick_finals(problem_of(y[:ROWS]), known, PRIVATE)
+        finals = pick_finals(regression_problem(y[:ROWS]), known, PRIVATE)
         private = {name: np.sqrt(np.mean((g - y)[ROWS:] ** 2)) for name, g in guesses.items()}
         top_two = sorted(finals.scores, key=finals.scores.get)[:2]
         gains.append(min(map(private.get, top_two)) - min(map(private.get, finals.picks)))
@@ -47,7 +37,9 @@ def test_the_better_of_the_picks_beats_the_better_of_the_top_two(monkeypatch):
 @pytest.mark.parametrize(("rows", "private"), [(2000, 100), (2000, 50_000), (30_000, 20_000)])
 def test_the_shake_up_is_that_of_two_samples(rows, private):
     errors = np.random.default_rng(0).normal(size=(2, rows))
-    finals = pick_finals(problem_of(np.zeros(rows)), {"a": [errors[0]], "b": [errors[1]]}, private)
+    finals = pick_finals(
+        regression_problem(np.zeros(rows)), {"a": [errors[0]], "b": [errors[1]]}, private
+    )
     expected = np.sqrt((1 / rows + 1 / private) / 2)
     assert finals.spread == pytest.approx(expected, rel=0.15)
     assert finals.shuffle == pytest.approx(np.sqrt(2) * expected, rel=0.15)
@@ -57,7 +49,7 @@ def test_rows_of_a_group_count_as_one():
     errors = np.random.default_rng(0).normal(size=(2, 200)).repeat(9, axis=1)
     decisions = {"a": [errors[0]], "b": [errors[1]]}
     apart, together = (
-        pick_finals(problem_of(np.zeros(1800), groups), decisions, 1800).spread
+        pick_finals(regression_problem(np.zeros(1800), groups), decisions, 1800).spread
         for groups in (None, np.arange(200).repeat(9))
     )
     assert together == pytest.approx(3 * apart, rel=0.2)

@@ -9,10 +9,12 @@ import time
 
 import numpy as np
 import pytest
-from support import LINEAR, Project, refusal, table
+from support import LINEAR, Project, refusal, regression_problem, table
 
+from oofstack.learners.blenders import Weighted
 from oofstack.search import audition, improver, proposer
 from oofstack.search.ideas import Idea
+from oofstack.search.team import Team
 from oofstack.settings.sections import Model
 from oofstack.workspace.params import read_settings
 from oofstack.workspace.paths import Paths
@@ -85,6 +87,33 @@ def test_what_helps_is_kept_with_a_note_and_trained_once(project, monkeypatch, c
     assert fits(project).count("-9.0 None") < 3
     assert project.score < 0.5 * project.score_of("linear")
     assert "wave_2 (a wave): no help after" in capsys.readouterr().out
+
+
+def shares_kept(rows, signal, seeds=20):
+    """Of candidates that know a signal under unit noise: those that help, and those kept."""
+    verdicts = []
+    for random in map(np.random.default_rng, range(seeds)):
+        old, new, noise = random.normal(size=(3, rows, 1))
+        team = Team(regression_problem((old + signal * new + noise)[:, 0]), Weighted, {"a": old})
+        larger = team.joined_by("b", old + signal * new)
+        verdicts.append([larger.beats(team), larger.beats(team) and not larger.is_a_gamble(team)])
+    return np.mean(verdicts, axis=0)
+
+
+def test_on_few_rows_only_a_clear_gain_or_a_small_change_is_kept():
+    helps, kept = shares_kept(rows=400, signal=0.15)
+    assert helps > 0.5 > kept
+    assert shares_kept(rows=400, signal=0.5)[1] == 1
+    helps, kept = shares_kept(rows=20_000, signal=0.02, seeds=5)
+    assert helps == kept > 0
+
+
+@pytest.mark.slow
+def test_a_gamble_is_named_and_left_out(project, monkeypatch, capsys):
+    monkeypatch.setattr("oofstack.search.team.BAD_LUCK", 1000)
+    improve_with(project, monkeypatch, wave(height=4.0))
+    assert "too little evidence" in capsys.readouterr().out
+    assert list(project.params["models"]) == ["linear"]
 
 
 def test_a_second_run_repeats_nothing(project, monkeypatch):

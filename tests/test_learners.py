@@ -144,3 +144,13 @@ def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     monkeypatch.setattr(find_learner("tabm", ""), "libraries", ("not_installed",))
     project = Project.start(tmp_path, table()).set(models={"deep": {"learner": "tabm"}})
     assert "oofstack's extra `torch`" in refusal(project.call, "stage", "check")
+
+
+@pytest.mark.slow
+def test_a_stage_on_pytorch_prints_none_of_its_libraries_chatter(tmp_path):
+    project = Project.start(tmp_path, table(160), test_rows=40).merge(folds={"n": 2})
+    project.set(models={"deep": {"learner": "realmlp", "params": {"n_epochs": 2}}})
+    said = project.sh("dvc", "repro")
+    assert "fold 2/2" in said
+    assert "Warning" not in said
+    assert "leaked" not in said

@@ -16,6 +16,9 @@ from oofstack.training.learner import Fold, Part
 
 STOPPING_BLOCKS = 12
 
+# The library does this as it is imported, for activations that RealMLP does not use.
+warnings.filterwarnings("ignore", "`torch.jit.script` is not supported", FutureWarning)
+
 
 class RealMlp(Estimator):
     libraries = ("torch", "pytabkit")

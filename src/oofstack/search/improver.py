@@ -156,6 +156,8 @@ class Improver:
         team = self._trimmed(team, name, entry)
         if team.gain_over(self.team) <= 0:
             return self.team, f"{alone}, no better than those that are kept"
+        if team.is_a_gamble(self.team):
+            return self.team, f"{alone}, a large change on too little evidence"
         in_place = "".join(f" in place of {each}" for each in self.team.oofs.keys() - team.oofs)
         return team, f"{alone}, KEPT{in_place}, blend {figure(team.score)}"
 

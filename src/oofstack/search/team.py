@@ -16,8 +16,10 @@ LEAST_GAIN = 1e-4
 """A smaller share of the loss is not worth a line in params.yaml."""
 LEAST_ERRORS = 0.3
 """In standard errors. A good model that joins by chance does a blend little harm."""
+BAD_LUCK = 2.5
+MOST_HARM = 0.005
+"""A gain that is so many standard errors too high must still cost less than this share."""
 TASTE = 0.07
-WILD_ROWS = 8
 
 
 @dataclass
@@ -70,6 +72,12 @@ class Team:
             and not (is_smooth and metric.sign * (self.score - other.score) <= 0)
         )
 
+    def is_a_gamble(self, other: "Team") -> bool:
+        """On few rows, the luckiest of many tries can take over the blend and be worse on test."""
+        savings = other.losses - self.losses
+        least = savings.mean() - BAD_LUCK * savings.std() / np.sqrt(len(savings))
+        return bool(least < -MOST_HARM * other.losses.mean())
+
     def savings(self, target: int, rows: Array, held_out: Array) -> Array:
         """For one fold's rows, the loss that a taste of these predictions would save."""
         base = by_target(self.problem.tasks, self.blended[rows])[target]
@@ -78,8 +86,4 @@ class Team:
 
 
 def standard_errors(savings: Array) -> float:
-    """The wildest rows count only as much as the next, or a search would learn their labels."""
-    wild = min(WILD_ROWS, len(savings) // 20)
-    most = np.partition(np.abs(savings), -wild - 1)[-wild - 1]
-    savings = savings.clip(-most, most)
     return float(savings.mean() * np.sqrt(len(savings)) / (savings.std() or 1))
