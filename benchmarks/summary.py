@@ -45,6 +45,9 @@ def scores():
     show(
         "winners", with_mean(winners.assign(ratio=winners["CV error"] / pd.Series(WINNERS))), ".5g"
     )
+    ten = rows[rows.system.str.contains("10folds")].set_index(["competition", "system"])
+    ten["ratio"] = ten.cv_error.div(pd.Series(WINNERS), level="competition")
+    show("winners, with ten folds", ten[["cv_error", "ratio", "wall_s"]], ".5g")
     gains = {
         "held out": error[IMPROVED] / error[OURS],
         "reported": claimed[IMPROVED] / claimed[OURS],

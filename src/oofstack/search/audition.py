@@ -22,6 +22,8 @@ from oofstack.workspace.results import pair_of
 TIMES_AS_LONG = 6
 LEAST_PATIENCE = 10
 """A fold that takes so many times as long as expected, and so many seconds, is taken to hang."""
+SLACK = 1.25
+"""Later folds may be slower, and a candidate that just misses the end wastes all of its time."""
 SHARE_OF_MEMORY = 0.25
 MOST_NEW_COLUMNS = 250
 
@@ -92,7 +94,6 @@ class Audition(Watcher):
         with open_workers(paths, settings.run, jobs, self.units, self._patience) as workers:
             self.at_once = workers.count
             self.turns = math.ceil(self.units / workers.count)
-            self.started = time.monotonic()
             return pair_of(cross_validate(jobs, workers, self)).oof
 
     @property
@@ -117,5 +118,5 @@ class Audition(Watcher):
             return  # The others of this turn end at about the same time.
         if standard_errors(np.concatenate(self.savings)) < min(2 * share - 1, 0):
             raise TrialPruned(f"no help after {len(self.trained)} of {self.units} fits")
-        if share < 1 and self.started + self.projected > self.deadline:
+        if share < 1 and time.monotonic() + SLACK * (1 - share) * self.projected > self.deadline:
             raise TooSlowError

@@ -62,13 +62,15 @@ class Newcomers:
         fine = {"learning_rate": rate, "max_bin": 4096, "colsample_bytree": 0.3, "max_depth": 5}
         crossed = {"learning_rate": 2 * rate, "max_ctr_complexity": 2, "rounds": 2000}
         epochs = int(np.clip(round(40 * (rows / 5000) ** -0.3), 16, 96))
+        # On few rows the batches shrink, and an epoch has as many steps.
+        steps = epochs * max(1, 4000 / (rows + 1000))
         deep = 0.5 + min(rows / 20_000, 1.5)  # Large networks gain the most on large tables.
         for_classes = self.problem.tasks[0].target.has_probabilities
         additive = "logistic" if for_classes else "linear"
         # The last two figures are the promise, and a fold's seconds for 10,000 rows.
         for why, learner, features, params, promise, pace in (
             ("a pretrained model", "tabicl", PLAIN, {}, 3, 200 * wide),
-            ("RealMLP", "realmlp", PLAIN, {"n_epochs": epochs}, deep, 0.45 * epochs * wide**0.5),
+            ("RealMLP", "realmlp", PLAIN, {"n_epochs": epochs}, deep, 0.45 * steps * wide**0.5),
             ("TabM", "tabm", PLAIN, {}, deep, 11 * wide),
             ("TabM on generated columns", "tabm", "rich", {}, deep, 15 * wide),
             ("a kernel model", "kernel", PLAIN, {"pieces": 6}, 0.2, 1),
