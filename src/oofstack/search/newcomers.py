@@ -86,7 +86,7 @@ class Newcomers:
             ("numbers as categories", "catboost", "codes", crossed, 0.6, 20 * trees),
             ("a forest", "extra_trees", "rich", {"min_samples_leaf": 3}, 0.15, 4 * wide),
             ("a support vector machine", "svm", PLAIN, {}, 0.05, 4),
-            ("an additive model", additive, "rich", {"pieces": 8}, 0.1, 1),
+            ("an additive model", additive, "rich", {"pieces": 8}, 0.1, 2 * trees),
         ):
             entry = Model(learner=learner, features=self.sets[features], params=params)
             yield Idea(entry, why, promise, self._seconds(pace), is_guessed=True)
