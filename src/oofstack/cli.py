@@ -49,7 +49,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except KeyboardInterrupt:
         print("\nInterrupted. Finished folds and trials are kept.", file=sys.stderr)
         sys.exit(130)
-    if "torch" not in sys.modules:  # Its compiler would list what is not collected as leaks.
+    if "triton" not in sys.modules:  # PyTorch's compiler would list what is left as leaks.
         gc.freeze()  # Collecting every object on the way out takes a tenth of a second.
 
 

@@ -1,5 +1,6 @@
 """Trying ideas against the clock, the most promising per second first, and keeping what helps."""
 
+import sys
 import time
 from dataclasses import replace
 
@@ -34,6 +35,8 @@ CLOSING_SECONDS = 8.0
 SECONDS_PER_ENTRY = 1.2
 BLENDS_IN_CLOSING = 3
 """The last `dvc repro` takes some seconds, more for each new entry, and this many blends."""
+UNLOADING_SECONDS = 5
+"""For a process that has imported PyTorch to end."""
 
 
 class Improver:
@@ -69,7 +72,7 @@ class Improver:
     def deadline(self) -> float:
         new = len(self.settings.models.keys() - self.before) + 1
         closing = CLOSING_SECONDS + SECONDS_PER_ENTRY * new + BLENDS_IN_CLOSING * self.team.seconds
-        return self.end - closing
+        return self.end - closing - UNLOADING_SECONDS * ("torch" in sys.modules)
 
     def _grace(self) -> float:
         """A gain that is in hand may take a little of the closing time to predict test."""
