@@ -223,6 +223,22 @@ def test_a_timeout_must_be_a_time(project, text, capsys):
     assert "is not a time" in capsys.readouterr().err
 
 
+@pytest.mark.slow
+def test_a_member_is_tried_on_the_users_own_feature_set(project, monkeypatch):
+    step = "import numpy\n\ndef sine(frame):\n    return {'sine': numpy.sin(3 * frame.x)}\n"
+    project.write("src/competition/steps.py", step)
+    project.merge(features={"mine": {"from": "base", "steps": ["competition.steps.sine"]}})
+    real = proposer.Proposer.ideas
+
+    def on_mine(self, members):
+        return [idea for idea in real(self, members) if idea.why.endswith("feature set mine")]
+
+    monkeypatch.setattr(proposer.Proposer, "ideas", on_mine)
+    project.call("improve")
+    assert project.params["models"]["linear_1"]["features"] == "mine"
+    assert project.score < 0.5 * project.score_of("linear")
+
+
 def submission_from_scratch(project, folder):
     unwanted = shutil.ignore_patterns("models", "reports", "dvc.lock", "cache", "tmp", "features")
     again = Project(shutil.copytree(project.root, folder, ignore=unwanted))
@@ -232,16 +248,12 @@ def submission_from_scratch(project, folder):
 
 @pytest.mark.slow
 def test_through_make_it_leaves_nothing_to_train_and_repeats_from_scratch(project, tmp_path):
-    squared = "def squared(frame):\n    return {'square': frame.x**2}\n"
-    project.write("src/competition/steps.py", squared)
-    project.merge(features={"mine": {"from": "base", "steps": ["competition.steps.squared"]}})
     project.repro()
     before = project.score
     said = project.sh("make", "improve", "MINUTES=0.75")
     added = list(project.params["models"])[1:]
     assert added
     assert all(f"{name}: taken from the search" in said for name in added)
-    assert "on the feature set mine" in said
     assert project.score < 0.5 * before
     assert project.repro() == set()
     project.sh("oofstack", "predict", "data/raw/test.csv", "--out", "new.csv")
