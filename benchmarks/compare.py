@@ -29,14 +29,10 @@ def run_oofstack(system, competition, folder, folds):
         params = folder / "params.yaml"
         params.write_text(re.sub(r"(?m)^  n: \d+.*", f"  n: {folds}", params.read_text()))
         extra += f"+{folds}folds"
-    stages = {f"oofstack:{effort}{extra}": ["dvc", "repro"]}
-    for seconds in improving:
-        stages[f"oofstack:{effort}{extra}:{seconds}"] = [
-            "oofstack",
-            "improve",
-            "--timeout",
-            seconds,
-        ]
+    ours = f"oofstack:{effort}{extra}"
+    stages = {ours: ["dvc", "repro"]}
+    if improving:
+        stages[f"{ours}:{improving[0]}"] = ["oofstack", "improve", "--timeout", *improving]
     for name, command in stages.items():
         spent = timed(*command, cwd=folder)
         wall, cpu = wall + spent[0], cpu + spent[1]
