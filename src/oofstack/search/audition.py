@@ -9,7 +9,7 @@ import numpy as np
 from optuna import TrialPruned
 
 from oofstack.common.arrays import Array
-from oofstack.search.team import Team, standard_errors
+from oofstack.search.team import Team
 from oofstack.search.trials import for_trials, prepared_folds
 from oofstack.training.job import Job, Trained, Unit
 from oofstack.training.loop import Watcher, cross_validate, fold_units
@@ -116,7 +116,9 @@ class Audition(Watcher):
         share = len(self.trained) / self.units
         if len(self.trained) % self.at_once and share < 1:
             return  # The others of this turn end at about the same time.
-        if standard_errors(np.concatenate(self.savings)) < min(2 * share - 1, 0):
+        savings = np.concatenate(self.savings)
+        seen = np.concatenate([job.split(each).predict for each in self.trained])
+        if savings.mean() < min(2 * share - 1, 0) * self.team.error_of(savings, seen):
             raise TrialPruned(f"no help after {len(self.trained)} of {self.units} fits")
         if share < 1 and time.monotonic() + SLACK * (1 - share) * self.projected > self.deadline:
             raise TooSlowError

@@ -66,16 +66,17 @@ class Team:
         """On the smooth loss, and on the metric too unless that jumps from label to label."""
         metric = self.problem.metric
         is_smooth = metric.takes in ("values", "probabilities")
+        savings = other.losses - self.losses
         return (
             self.gain_over(other) > LEAST_GAIN
-            and standard_errors(other.losses - self.losses) > LEAST_ERRORS
+            and savings.mean() > LEAST_ERRORS * self.error_of(savings, self.problem.scored)
             and not (is_smooth and metric.sign * (self.score - other.score) <= 0)
         )
 
     def is_a_gamble(self, other: "Team") -> bool:
         """On few rows, the luckiest of many tries can take over the blend and be worse on test."""
         savings = other.losses - self.losses
-        least = savings.mean() - BAD_LUCK * savings.std() / np.sqrt(len(savings))
+        least = savings.mean() - BAD_LUCK * self.error_of(savings, self.problem.scored)
         return bool(least < -MOST_HARM * other.losses.mean())
 
     def savings(self, target: int, rows: Array, held_out: Array) -> Array:
@@ -84,6 +85,8 @@ class Team:
         tasted = base + TASTE * (held_out - base)
         return self.problem.losses(target, rows, base) - self.problem.losses(target, rows, tasted)
 
-
-def standard_errors(savings: Array) -> float:
-    return float(savings.mean() * np.sqrt(len(savings)) / (savings.std() or 1))
+    def error_of(self, savings: Array, rows: Array) -> float:
+        """The standard error of their mean. A group's rows err together, as do a row's repeats."""
+        groups = self.problem.folds.structure.groups
+        together = rows if groups is None else np.unique(groups[rows], return_inverse=True)[1]
+        return float(np.linalg.norm(np.bincount(together, savings - savings.mean())) / len(rows))
