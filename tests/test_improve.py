@@ -18,6 +18,7 @@ from oofstack.search.team import Team
 from oofstack.settings.sections import Model
 from oofstack.workspace.params import read_settings
 from oofstack.workspace.paths import Paths
+from oofstack.workspace.store import Store
 
 LEARNERS = """
 import os, signal, time
@@ -89,12 +90,14 @@ def test_what_helps_is_kept_with_a_note_and_trained_once(project, monkeypatch, c
     assert "wave_2 (a wave): no help after" in capsys.readouterr().out
 
 
-def shares_kept(rows, signal, seeds=20):
+def shares_kept(rows, signal, seeds=20, copies=1):
     """Of candidates that know a signal under unit noise: those that help, and those kept."""
     verdicts = []
     for random in map(np.random.default_rng, range(seeds)):
-        old, new, noise = random.normal(size=(3, rows, 1))
-        team = Team(regression_problem((old + signal * new + noise)[:, 0]), Weighted, {"a": old})
+        old, new, noise = random.normal(size=(3, rows, 1)).repeat(copies, axis=1)
+        groups = np.arange(rows).repeat(copies) if copies > 1 else None
+        problem = regression_problem((old + signal * new + noise)[:, 0], groups)
+        team = Team(problem, Weighted, {"a": old})
         larger = team.joined_by("b", old + signal * new)
         verdicts.append([larger.beats(team), larger.beats(team) and not larger.is_a_gamble(team)])
     return np.mean(verdicts, axis=0)
@@ -106,6 +109,11 @@ def test_on_few_rows_only_a_clear_gain_or_a_small_change_is_kept():
     assert shares_kept(rows=400, signal=0.5)[1] == 1
     helps, kept = shares_kept(rows=20_000, signal=0.02, seeds=5)
     assert helps == kept > 0
+
+
+def test_rows_of_one_group_are_no_more_evidence_than_one_row():
+    helps, kept = shares_kept(rows=400, signal=0.15, copies=25)
+    assert helps > 0.5 > kept
 
 
 @pytest.mark.slow
@@ -296,6 +304,18 @@ def test_the_ideas_cover_features_seeds_boosting_and_original_data(project):
         "linear with values looked up in original.csv",
     ):
         assert words in whys
+
+
+def test_models_on_distances_have_the_promise_of_the_weight_that_rests_on_them(project):
+    features = {"base": {"steps": []}, "angles": {"steps": [{"distances": {"by": "angle"}}]}}
+    project.set(features=features, models={"a": LINEAR, "b": LINEAR | {"features": "angles"}}).run()
+    paths = Paths(project.root)
+
+    def promise(**weights):
+        ideas = proposer.Proposer(Store(paths), read_settings(paths), weights).ideas([])
+        return next(idea.promise for idea in ideas if idea.why == "a network on distances")
+
+    assert 0 == promise(a=1, b=0) < promise(a=0.7, b=0.3) < promise(a=0.3, b=0.7)
 
 
 @pytest.mark.slow

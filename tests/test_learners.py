@@ -17,6 +17,7 @@ from oofstack.problem.folds import Blocks, Folds
 from oofstack.problem.metrics import find_metric
 from oofstack.problem.task import Target, Task
 from oofstack.training.job import Job
+from oofstack.training.learner import Fold, Part
 from oofstack.training.loop import cross_validate
 from oofstack.training.recipe import Recipe
 from oofstack.training.rows import Rows
@@ -103,6 +104,20 @@ def test_every_searched_parameter_has_an_effect(name):
         )
         first, second = (predictions(**{parameter: end}) for end in ends)
         assert not np.array_equal(first, second), parameter
+
+
+def test_dropout_keeps_a_network_from_learning_noise_by_heart():
+    random = np.random.default_rng(0)
+    x, y = pd.DataFrame(random.normal(size=(300, 20))), random.normal(size=300)
+
+    def error(dropout):
+        network = find_learner("network", "")(dropout=dropout, pieces=0, rounds=15)
+        network.fit(Fold(Target("y", "regression"), Part(x, y)))
+        return np.std(network.predict(x)[:, 0] - y)
+
+    assert error(0.6) > 2 * error(0)
+    with pytest.raises(UserError, match="dropout must be a share"):
+        error(40)
 
 
 def test_the_users_spelling_of_a_parameter_wins_over_the_default():

@@ -214,7 +214,7 @@ def test_fit_steps_change_the_training_side_alone(tmp_path, step, shift):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("learner", ["lightgbm", "xgboost", "catboost"])
+@pytest.mark.parametrize("learner", ["lightgbm", "xgboost", "catboost", "network"])
 @pytest.mark.parametrize(
     ("kind", "metric"), [("binary", "accuracy"), ("multiclass", "accuracy"), ("regression", "r2")]
 )

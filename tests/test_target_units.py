@@ -9,7 +9,7 @@ from oofstack.learners import find_learner
 from oofstack.problem.task import Target
 from oofstack.training.learner import Fold, Part
 
-NUMERIC = learner_cases(lambda name, learner: name != "logistic")
+NUMERIC = learner_cases(lambda name, learner: name not in ("logistic", "corrected"))
 BASE = learner_cases(lambda name, learner: name != "logistic" and not learner.blends)
 QUICK = {"rounds": 20, "n_estimators": 10, "max_iter": 5}
 ROWS = 200

@@ -10,6 +10,7 @@ from oofstack.common.arrays import Array, sample_rows
 from oofstack.ensemble.meta import INPUTS, candidates_of, meta_frames
 from oofstack.learners import find_learner
 from oofstack.learners.blenders import Weighted
+from oofstack.learners.corrected import Corrected
 from oofstack.problem.pair import mean_shares
 from oofstack.problem.problem import Problem
 from oofstack.settings.sections import Settings
@@ -82,6 +83,6 @@ def likely_blender(settings: Settings, submitted: str) -> Blender:
     for name in (submitted, *candidates_of(settings)):
         if (entry := settings.stack.models.get(name)) and not entry.inputs and not entry.features:
             blender = partial(find_learner(str(entry.learner), name), **entry.params)
-            if blender().blends:
+            if blender().blends and not isinstance(blender(), Corrected):
                 return blender
     return Weighted

@@ -50,6 +50,10 @@ class Portfolio:
     def has_many_classes(self) -> bool:
         return any(task.target.has_many_classes for task in self.dataset.tasks)
 
+    @property
+    def has_few_classes(self) -> bool:
+        return all(2 < task.target.width <= MOST_GROUPS for task in self.dataset.tasks)
+
     @cached_property
     def categories(self) -> int:
         """How many columns have too many levels for a 0/1 column each."""
@@ -75,8 +79,7 @@ class Portfolio:
         test = self.dataset.test
         numbers = sum(is_number(column) for _, column in test.items())
         is_numeric = numbers >= max(20, 0.8 * test.shape[1])
-        has_classes = all(2 < task.target.width <= MOST_GROUPS for task in self.dataset.tasks)
-        return is_numeric and has_classes and self.rows + len(test) < HUGE / 3
+        return is_numeric and self.has_few_classes and self.rows + len(test) < HUGE / 3
 
     @property
     def breadth(self) -> float:
@@ -152,7 +155,9 @@ class Portfolio:
     def metas(self, in_time_order: bool) -> Entries:
         """Over time, a fitted scale and offset would learn the past's drift and apply it again."""
         names = ["mean", "greedy"] if in_time_order else ["flexible", "weighted"]
-        return {name: {"learner": name} for name in names[: 1 if self.effort == "quick" else 2]}
+        if not in_time_order and self.rows >= MEDIUM / 2 and self.has_few_classes:
+            names.append("corrected")
+        return {name: {"learner": name} for name in names[: 1 if self.effort == "quick" else None]}
 
     def _members(self) -> Entries:
         plain_network = entry("network", "base", pieces=12, patience=4)

@@ -34,6 +34,7 @@ LEARNERS = {
     "mean": "oofstack.learners.blenders.Mean",
     "weighted": "oofstack.learners.blenders.Weighted",
     "flexible": "oofstack.learners.blenders.Flexible",
+    "corrected": "oofstack.learners.corrected.Corrected",
     "greedy": "oofstack.learners.blenders.Greedy",
     "by_lead": "oofstack.learners.blenders.ByLead",
 }

@@ -1,6 +1,6 @@
 """A neural network for tables: numbers enter as ramps, and weights are averaged as it trains."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from oofstack.common.arrays import Array, indicators, to_probabilities
+from oofstack.common.errors import UserError
 from oofstack.learners.encoding import Dense
 from oofstack.learners.rounds import loss_of, train_rounds
 from oofstack.learners.standard import Standardised
@@ -28,7 +29,7 @@ class Layers:
         self.weights = [table[:-1] for table in tables]
         self.biases = [table[-1] for table in tables]
 
-    def forward(self, x: Array) -> list[Array]:
+    def forward(self, x: Array, thin: Callable[[Array], None] | None = None) -> list[Array]:
         """The input, each hidden layer's activations, and the output."""
         layers = [x]
         for weights, biases in zip(self.weights, self.biases, strict=True):
@@ -36,6 +37,8 @@ class Layers:
             layers[-1] += biases
             if weights is not self.weights[-1]:
                 np.maximum(layers[-1], 0, out=layers[-1])
+                if thin:
+                    thin(layers[-1])
         return layers
 
     def backward(self, layers: list[Array], error: Array, gradient: "Layers") -> None:
@@ -48,7 +51,7 @@ class Layers:
 
 
 class Network(Standardised):
-    stops_early = stops_on_held_out = True
+    stops_early = stops_on_held_out = takes_offset = True
     seed_gain = 1.5
     defaults = {
         "layers": [128, 64],
@@ -56,6 +59,7 @@ class Network(Standardised):
         "learning_rate": 0.003,
         "weight_decay": 0.1,
         "noise": 0.0,
+        "dropout": 0.0,
         "rounds": 100,
         "patience": 5,
         "random_state": None,
@@ -77,11 +81,12 @@ class Network(Standardised):
         rounds = self._train(x, fold)
         stop = fold.stop or fold.fit.take(np.arange(0))
         stop_x = self._matrix(stop.x)
+        start = 0 if stop.offset is None else stop.offset
         self.curve = train_rounds(
             fold,
             self.params,
             lambda: self.snapshots.append(next(rounds)),
-            lambda: loss_of(fold, stop.y, self._output(stop_x, self.snapshots[-1])),
+            lambda: loss_of(fold, stop.y, self._output(stop_x, self.snapshots[-1], start)),
         )
 
     def _matrix(self, x: pd.DataFrame) -> Array:
@@ -97,18 +102,21 @@ class Network(Standardised):
         rate = self.params["learning_rate"]
         wanted = indicators(fold.fit.y, fold.target.width)
         weight = None if fold.fit.weight is None else fold.fit.weight / fold.fit.weight.mean()
-        net = self._initial(random, wanted)
+        start = fold.fit.offset
+        net = self._initial(random, wanted, adds_to_start=start is not None)
         gradient = Layers(self.sizes)
         mean, square, average = (np.zeros_like(net.vector) for _ in range(3))
         size = int(np.clip(2 ** round(np.log2(len(x) / 40)), 32, 512))
         steps = int(np.clip(len(x) // size // 2, *STEPS_PER_ROUND))
         jitter = self.params["noise"] * random.standard_normal((8 * size, x.shape[1]), np.float32)
+        thin = self._dropout(size, random)
         for step, rows in enumerate(batches(len(x), size, random), start=1):
             batch = x[rows]
             if self.params["noise"]:
                 batch += jitter[random.integers(7 * size) :][: len(rows)]
-            layers = net.forward(batch)
-            error = self._error(layers[-1], wanted[rows]) / len(rows)
+            layers = net.forward(batch, thin)
+            output = layers[-1] if start is None else layers[-1] + start[rows].astype(np.float32)
+            error = self._error(output, wanted[rows]) / len(rows)
             if weight is not None:
                 error *= weight[rows, None]
             net.backward(layers, error, gradient)
@@ -123,11 +131,27 @@ class Network(Standardised):
             if step % steps == 0:
                 yield average.copy()
 
-    def _initial(self, random: np.random.Generator, wanted: Array) -> Layers:
+    def _dropout(self, size: int, random: np.random.Generator) -> Callable[[Array], None] | None:
+        """Masks are cut from one table, as drawing them would take as long as the step."""
+        share = self.params["dropout"]
+        if not 0 <= share < 1:
+            raise UserError(f"dropout must be a share from 0 to under 1, not {share!r}.")
+        if not share:
+            return None
+        masks = (random.random((8 * size, max(self.sizes[1:]))) >= share) / np.float32(1 - share)
+
+        def thin(layer: Array) -> None:
+            layer *= masks[random.integers(7 * size) :][: len(layer), : layer.shape[1]]
+
+        return thin
+
+    def _initial(self, random: np.random.Generator, wanted: Array, adds_to_start: bool) -> Layers:
         net = Layers(self.sizes)
         for weights in net.weights:
             weights[:] = random.standard_normal(weights.shape) * (0.5 / len(weights)) ** 0.5
-        if self.has_probabilities:
+        if adds_to_start:
+            net.weights[-1][:] = 0
+        elif self.has_probabilities:
             shares = wanted.mean(axis=0).clip(1e-4, 1 - 1e-4)
             net.biases[-1][:] = np.log(shares / (1 - shares) if len(shares) == 1 else shares)
         return net
@@ -137,8 +161,8 @@ class Network(Standardised):
             return np.asarray(to_probabilities(output) - wanted)
         return np.tanh(20 * (output - wanted)) if self.loss == "absolute" else output - wanted
 
-    def _output(self, x: Array, vector: Array) -> Array:
-        output = Layers(self.sizes, vector).forward(x)[-1].astype(float)
+    def _output(self, x: Array, vector: Array, start: Array | float = 0) -> Array:
+        output = Layers(self.sizes, vector).forward(x)[-1].astype(float) + start
         return to_probabilities(output) if self.has_probabilities else output
 
     def predict_standardised(self, x: pd.DataFrame) -> Array:

@@ -33,8 +33,7 @@ MOST_JUDGES = 30
 """Of a larger stack, only the heaviest members are blended to judge a candidate."""
 CLOSING_SECONDS = 8.0
 SECONDS_PER_ENTRY = 1.2
-BLENDS_IN_CLOSING = 3
-"""The last `dvc repro` takes some seconds, more for each new entry, and this many blends."""
+"""The last `dvc repro` takes these, and a blend for each meta-model and one for the verdict."""
 UNLOADING_SECONDS = 5
 """For a process that has imported PyTorch to end."""
 
@@ -71,7 +70,8 @@ class Improver:
     @property
     def deadline(self) -> float:
         new = len(self.settings.models.keys() - self.before) + 1
-        closing = CLOSING_SECONDS + SECONDS_PER_ENTRY * new + BLENDS_IN_CLOSING * self.team.seconds
+        blends = len(self.settings.stack.models) + 1
+        closing = CLOSING_SECONDS + SECONDS_PER_ENTRY * new + blends * self.team.seconds
         return self.end - closing - UNLOADING_SECONDS * ("torch" in sys.modules)
 
     def _grace(self) -> float:

@@ -27,6 +27,8 @@ class Newcomers:
     sets: Mapping[str, str]
     """The workspace's name for each of FEATURE_SETS, and for the PLAIN set that they build on."""
     workers: int
+    near: float
+    """The share of the stack's weight that rests on distances to each class."""
 
     @property
     def rows(self) -> int:
@@ -54,13 +56,18 @@ class Newcomers:
         wide = self.breadth
         trees = self.outputs * wide
         rate = round(float(np.clip(0.03 * (rows / 8000) ** 0.35, 0.02, 0.1)), 3)
+        quick = round(min(2.5 * rate, 0.2), 3)
         leaves = int(np.clip((rows / 80) ** 0.6 + 3, 6, 100))
         sparse = {"learning_rate": rate, "num_leaves": leaves, "colsample_bytree": 0.2}
         random_cuts = {"learning_rate": rate, "num_leaves": leaves, "extra_trees": True}
-        shallow = {"learning_rate": min(2.5 * rate, 0.2), "num_leaves": 4, "colsample_bytree": 0.25}
+        shallow = {"learning_rate": quick, "num_leaves": 4, "colsample_bytree": 0.25}
         by_value = {"pieces": 4, "patience": 3, "weight_decay": 1.0}
         fine = {"learning_rate": rate, "max_bin": 4096, "colsample_bytree": 0.3, "max_depth": 5}
         crossed = {"learning_rate": 2 * rate, "max_ctr_complexity": 2, "rounds": 2000}
+        plain = {"pieces": 0, "patience": 3}
+        thinned = {"pieces": 0, "patience": 4, "layers": [384, 192], "dropout": 0.4}
+        coarse = {"learning_rate": quick, "colsample_bytree": 0.2, "max_bin": 64}
+        near = 3 * self.near
         epochs = int(np.clip(round(40 * (rows / 5000) ** -0.3), 16, 96))
         # On few rows the batches shrink, and an epoch has as many steps.
         steps = epochs * max(1, 4000 / (rows + 1000))
@@ -78,6 +85,9 @@ class Newcomers:
             ("means of every key", "lightgbm", "keys", sparse, 0.4, 2 * trees),
             ("a network on the means of every key", "network", "keys", {"pieces": 3}, 0.5, 1.5),
             ("distances to each class", "lightgbm", "near", sparse, 0.3, 2 * trees),
+            ("a network on distances", "network", "near", plain, near, 5),
+            ("a wide network on distances", "network", "near", thinned, near, 8),
+            ("XGBoost on distances", "xgboost", "near", coarse, near, 0.5 * trees),
             ("random cuts", "lightgbm", "rich", random_cuts, 0.4, 2 * trees),
             ("shallow trees", "lightgbm", PLAIN, shallow, 0.3, 1.5 * trees),
             ("a network on numbers as categories", "network", "codes", by_value, 0.3, 2),

@@ -16,7 +16,7 @@ from oofstack.search.newcomers import FEATURE_SETS, PLAIN, Newcomers
 from oofstack.search.roster import free_name
 from oofstack.settings.fields import Call
 from oofstack.settings.graph import feature_lineage
-from oofstack.settings.sections import FeatureSet, Settings
+from oofstack.settings.sections import FeatureSet, Model, Settings
 from oofstack.workers import machine
 from oofstack.workspace.components import Components, declared, missing_libraries
 from oofstack.workspace.feature_sets import FeatureSets
@@ -55,7 +55,9 @@ class Proposer:
         stored = FeatureSets(store, settings)[self.plain]
         self.fitted = dict.fromkeys(names.values(), stored)
         """A set that only adds in-fold steps has its parent's stored columns."""
-        self.newcomers = Newcomers(store.problem, stored.frame.shape[1], names, machine.cores())
+        columns = stored.frame.shape[1]
+        near = _weight_on(FEATURE_SETS["near"][0], settings, weights)
+        self.newcomers = Newcomers(store.problem, columns, names, machine.cores(), near)
         self.without_gpu: set[str | None] = set()
         """Learners that failed on it."""
 
@@ -140,6 +142,17 @@ def _deeper(settings: Settings, name: str) -> FeatureSet | None:
         Call(call.name, call.options | more) for call, more in zip(calls, changes, strict=True)
     ]
     return FeatureSet([], steps) if any(changes) else None
+
+
+def _weight_on(steps: Sequence[Call], settings: Settings, weights: Mapping[str, float]) -> float:
+    """That of the models which use these steps, under any options."""
+
+    def uses_them(entry: Model) -> bool:
+        sets = () if entry.pair else feature_lineage(settings, entry.feature_set)
+        used = {call.name for each in sets for call in settings.features[each].steps}
+        return all(step.name in used for step in steps)
+
+    return sum(weight for name, weight in weights.items() if uses_them(settings.models[name]))
 
 
 def _best_plain_set(settings: Settings, weights: Mapping[str, float]) -> str:

@@ -87,7 +87,7 @@ class Assembly:
         for target in (task.target for task in self.store.tasks):
             if has_start and target.has_probabilities and not learner.takes_offset:
                 raise UserError(
-                    f"models.{name}: for classes, only a booster can start from a model."
+                    f"models.{name}: for classes, only a booster or `network` can `start_from`."
                 )
             learner.check_task(target.kind, has_start, entry.device, f"models.{name}.params")
         for step in fit_steps:
