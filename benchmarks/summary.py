@@ -7,7 +7,7 @@ from measure import RESULTS
 
 OURS, AUTOGLUON = "oofstack:normal", "autogluon:best_quality_v150:120"
 IMPROVED = "oofstack:normal:300"
-HOUR = ["oofstack:normal:240", "autogluon:best_quality_v150:3600"]
+HOUR = "autogluon:best_quality_v150:3600"
 PEERS = [AUTOGLUON, "autogluon:medium_quality:120", "sklearn-stack"]
 WINNERS = {"abalone": 0.14514, "loans": 1 - 0.97059, "otto": 0.3962}
 """The cross-validated errors that the winners reported."""
@@ -56,8 +56,9 @@ def scores():
     }
     improved = pd.DataFrame(gains).dropna()
     show("improve", with_mean(improved), ".5g")
-    hour = pd.concat({"error": error[HOUR], "seconds": wall[HOUR]}, axis=1).dropna()
-    show("AutoGluon's hour", hour.assign(ratio=error[HOUR[0]] / error[HOUR[1]]), ".5g")
+    systems = [OURS, IMPROVED, HOUR]
+    hour = pd.concat({"error": error[systems], "seconds": wall[systems]}, axis=1).dropna()
+    show("AutoGluon's hour", hour.assign(ratio=error[IMPROVED] / error[HOUR]), ".5g")
     systems = [OURS, IMPROVED, AUTOGLUON, "sklearn-stack"]
     draw(error.div(best, axis=0).loc[improved.index, systems], wall.loc[improved.index])
 
