@@ -219,8 +219,8 @@ def test_fit_steps_change_the_training_side_alone(tmp_path, step, shift):
     ("kind", "metric"), [("binary", "accuracy"), ("multiclass", "accuracy"), ("regression", "r2")]
 )
 def test_a_model_keeps_what_it_starts_from(tmp_path, learner, kind, metric):
-    rounds = 1 if learner == "network" else 5  # Its rounds have a dozen steps each.
-    entry = {"learner": learner, "features": "blind", "params": {"rounds": rounds}}
+    pace = {"learning_rate": 3e-4} if learner == "network" else {}  # It soon fits so few rows.
+    entry = {"learner": learner, "features": "blind", "params": {"rounds": 5} | pace}
     source = {"learner": "linear" if kind == "regression" else "logistic"}
     project = Project.start(tmp_path, table(kind=kind), metric).set(
         features=BLIND, folds={"kind": "plain", "n": 2}
