@@ -57,7 +57,7 @@ def scores():
     improved = pd.DataFrame(gains).dropna()
     show("improve", with_mean(improved), ".5g")
     systems = [OURS, IMPROVED, HOUR]
-    hour = error[systems].join(wall[systems], rsuffix=", seconds").dropna()
+    hour = error[systems].join(wall[systems].add_suffix(", seconds")).dropna()
     show("AutoGluon's hour", hour.assign(ratio=error[IMPROVED] / error[HOUR]), ".5g")
     systems = [OURS, IMPROVED, AUTOGLUON, "sklearn-stack"]
     draw(error.div(best, axis=0).loc[improved.index, systems], wall.loc[improved.index])
