@@ -3,10 +3,9 @@
 import numpy as np
 import pandas as pd
 import pytest
-from support import Project, table
+from support import Project, refusal, table
 
 from oofstack.common.arrays import to_probabilities
-from oofstack.common.errors import UserError
 from oofstack.ensemble.decisions import Snapping, fit_rule
 from oofstack.learners.blenders import Flexible, Weighted
 from oofstack.learners.corrected import Corrected
@@ -78,9 +77,11 @@ def test_a_correction_ignores_inputs_with_no_weight():
     assert np.array_equal(blender.predict(pd.DataFrame(inputs | {"bad": 0.5})), predicted)
 
 
-def test_a_correction_is_refused_for_numbers():
-    with pytest.raises(UserError, match="for classes"):
-        fitted(Corrected, NUMBER, np.arange(9.0), a=np.arange(9.0))
+@pytest.mark.parametrize("learner", ["corrected", "logistic"])
+def test_a_meta_model_for_classes_is_refused_for_numbers(tmp_path, learner):
+    project = Project.start(tmp_path, table(200, "regression"), "rmse")
+    project.set(stack={"models": {"top": {"learner": learner}}})
+    assert f"stack.models.top: `{learner}` is for classes" in refusal(project.run)
 
 
 def test_under_absolute_errors_values_snap_where_that_helps():

@@ -10,7 +10,6 @@ from oofstack.common.arrays import Array, sample_rows
 from oofstack.ensemble.meta import INPUTS, candidates_of, meta_frames
 from oofstack.learners import find_learner
 from oofstack.learners.blenders import Weighted
-from oofstack.learners.corrected import Corrected
 from oofstack.problem.pair import mean_shares
 from oofstack.problem.problem import Problem
 from oofstack.settings.sections import Settings
@@ -79,10 +78,10 @@ def blend_weights(
 
 
 def likely_blender(settings: Settings, submitted: str) -> Blender:
-    """That of the submitted meta-model, or else of the first that only weighs every base model."""
+    """That of the submitted meta-model, or else of the first that quickly weighs every model."""
     for name in (submitted, *candidates_of(settings)):
         if (entry := settings.stack.models.get(name)) and not entry.inputs and not entry.features:
             blender = partial(find_learner(str(entry.learner), name), **entry.params)
-            if blender().blends and not isinstance(blender(), Corrected):
+            if blender().blends and blender().is_quick:
                 return blender
     return Weighted

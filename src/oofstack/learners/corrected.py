@@ -10,18 +10,24 @@ from oofstack.common.errors import UserError
 from oofstack.learners.blenders import Flexible
 from oofstack.learners.network import Network
 from oofstack.learners.rounds import require_counts
+from oofstack.settings.sections import Kind
 from oofstack.training.learner import Fold
 
 
 class Corrected(Flexible):
     """Such as which model to believe between two classes. It starts from the blend as it is."""
 
+    is_quick = False
     complexity = 4
     defaults = Flexible.defaults | {"layers": [128, 64], "rounds": 14}
 
+    def check_task(self, kind: Kind, has_start: bool, device: str, where: str) -> None:
+        if kind not in ("binary", "multiclass"):
+            raise UserError(
+                f"{where}: `corrected` is for classes. Use `flexible` for a numeric target."
+            )
+
     def weigh(self, inputs: Array, y: Array, fold: Fold) -> None:
-        if not self.target.has_probabilities:
-            raise UserError("`corrected` is for classes. Use `flexible` for a numeric target.")
         super().weigh(inputs, y, fold)
         blend = super().blended(inputs)
         own = {name: self.params[name] for name in ("layers", "rounds")}

@@ -16,7 +16,7 @@ from oofstack.search.newcomers import FEATURE_SETS, PLAIN, Newcomers
 from oofstack.search.roster import free_name
 from oofstack.settings.fields import Call
 from oofstack.settings.graph import feature_lineage
-from oofstack.settings.sections import FeatureSet, Model, Settings
+from oofstack.settings.sections import FeatureSet, Settings
 from oofstack.workers import machine
 from oofstack.workspace.components import Components, declared, missing_libraries
 from oofstack.workspace.feature_sets import FeatureSets
@@ -144,23 +144,27 @@ def _deeper(settings: Settings, name: str) -> FeatureSet | None:
     return FeatureSet([], steps) if any(changes) else None
 
 
+def _sets_behind(settings: Settings, model: str) -> Sequence[str]:
+    entry = settings.models[model]
+    return () if entry.pair else feature_lineage(settings, entry.feature_set)
+
+
 def _weight_on(steps: Sequence[Call], settings: Settings, weights: Mapping[str, float]) -> float:
     """That of the models which use these steps, under any options."""
 
-    def uses_them(entry: Model) -> bool:
-        sets = () if entry.pair else feature_lineage(settings, entry.feature_set)
+    def uses_them(model: str) -> bool:
+        sets = _sets_behind(settings, model)
         used = {call.name for each in sets for call in settings.features[each].steps}
         return all(step.name in used for step in steps)
 
-    return sum(weight for name, weight in weights.items() if uses_them(settings.models[name]))
+    return sum(weight for name, weight in weights.items() if uses_them(name))
 
 
 def _best_plain_set(settings: Settings, weights: Mapping[str, float]) -> str:
     """Among the sets with the fewest in-fold steps, the last that much of the weight rests on."""
     behind = dict.fromkeys(settings.features, 0.0)
     for name, weight in weights.items():
-        entry = settings.models[name]
-        for each in () if entry.pair else feature_lineage(settings, entry.feature_set):
+        for each in _sets_behind(settings, name):
             behind[each] += weight
     components = Components(settings)
 

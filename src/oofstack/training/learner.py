@@ -109,6 +109,8 @@ class Learner(Component):
     """It reads `fold.timeline`'s columns, so it gets them as stored, with no in-fold step."""
     blends: ClassVar[bool] = False
     """It only weighs other models' predictions, so it cannot be a base model."""
+    is_quick: ClassVar[bool] = True
+    """For a blender: it may be fitted again for every model whose gain is to be judged."""
     complexity: ClassVar[int] = 9
     """Of meta-models that score alike, the one with the least is submitted. A plain mean has 0."""
 
