@@ -16,6 +16,7 @@ from oofstack.search import audition, improver, proposer
 from oofstack.search.ideas import Idea
 from oofstack.search.team import Team
 from oofstack.settings.sections import Model
+from oofstack.workspace import scratch
 from oofstack.workspace.params import read_settings
 from oofstack.workspace.paths import Paths
 from oofstack.workspace.store import Store
@@ -116,6 +117,49 @@ def test_rows_of_one_group_are_no_more_evidence_than_one_row():
     assert helps > 0.5 > kept
 
 
+@pytest.mark.parametrize(("groups", "expected"), [([0, 0, 1, 1], 2), ([0, 0, 0, 0], 1.291)])
+def test_few_groups_do_not_make_an_error_look_small(groups, expected):
+    y = np.arange(40.0)
+    problem = regression_problem(y, np.append(groups, np.arange(2, 38)))
+    team = Team(problem, Weighted, {"a": y[:, None] ** 0.5})
+    error = team.error_of(np.array([0.0, 2.0, 4.0, 6.0]), np.arange(4))
+    assert error == pytest.approx(expected, abs=0.001)
+
+
+def test_it_leaves_as_long_for_the_stack_as_that_last_took(project, monkeypatch, capsys):
+    project.run()
+    paths = Paths(project.root)
+    assert 0 < scratch.stack_seconds(paths) < 200
+    scratch.record_stack_seconds(paths, 300)
+    monkeypatch.setattr(project, "run", lambda: None)
+    improve_with(project, monkeypatch, wave(height=4.0))
+    assert "Nothing could be tried" in capsys.readouterr().out
+
+
+def test_it_starts_no_model_that_would_have_no_time_to_predict_test(project, monkeypatch):
+    real, clock = improver.hand_over, time.monotonic
+
+    def slowly(*arguments):
+        real(*arguments)
+        monkeypatch.setattr(time, "monotonic", lambda: clock() + 160)
+
+    monkeypatch.setattr(improver, "hand_over", slowly)
+    improve_with(project, monkeypatch, wave(height=2.0), wave(height=4.0))
+    assert list(project.params["models"]) == ["linear", "wave_1"]
+    assert "4.0 None" not in fits(project)
+
+
+@pytest.mark.slow
+def test_a_first_fold_that_outlasts_its_share_leaves_the_rest_to_others(
+    project, monkeypatch, capsys
+):
+    project.merge(folds={"n": 20}, run={"workers": 1})
+    monkeypatch.setattr(audition, "LEAST_PATIENCE", 1000)
+    improve_with(project, monkeypatch, wave(fault="hang"), wave(height=4.0))
+    assert re.search(r"wave_1 .*too slow", capsys.readouterr().out)
+    assert list(project.params["models"]) == ["linear", "wave_2"]
+
+
 @pytest.mark.slow
 def test_a_gamble_is_named_and_left_out(project, monkeypatch, capsys):
     monkeypatch.setattr("oofstack.search.team.BAD_LUCK", 1000)
@@ -139,7 +183,7 @@ def test_failures_are_named_and_passed_over(project, monkeypatch, capsys):
     improve_with(project, monkeypatch, *faults, wave(height=4.0))
     said = capsys.readouterr().out
     assert re.search(r"wave_1 .*failed.*waves.py, line \d+\): ZeroDivisionError", said)
-    assert re.search(r"wave_2 .*seems to hang", said)
+    assert re.search(r"wave_2 .*it hangs", said)
     assert re.search(r"wave_3 .*a worker died", said)
     assert list(project.params["models"]) == ["linear", "wave_4"]
 

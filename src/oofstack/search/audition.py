@@ -74,7 +74,7 @@ class Audition(Watcher):
         paths, settings = assembly.store.paths, assembly.settings
         self.jobs = jobs = for_trials(assembly.jobs(name))
         self.units = len(fold_units(jobs))
-        self.turns = 1
+        self.turns = self.at_once = 1
 
         def prepare() -> dict[Unit, Prepared]:
             with open_workers(paths, settings.run, jobs, self.units, self._patience) as workers:
@@ -94,15 +94,27 @@ class Audition(Watcher):
         with open_workers(paths, settings.run, jobs, self.units, self._patience) as workers:
             self.at_once = workers.count
             self.turns = math.ceil(self.units / workers.count)
-            return pair_of(cross_validate(jobs, workers, self)).oof
+            try:
+                return pair_of(cross_validate(jobs, workers, self)).oof
+            except TimeoutError:
+                if self.for_a_turn >= self._until_it_hangs():
+                    raise
+                self.projected = self.turns * self.for_a_turn
+                raise TooSlowError from None
 
     @property
     def loss(self) -> float:
         return float(np.mean(self.losses))
 
     def _patience(self) -> float:
+        """A turn that outlasts its share of the time left shows that the rest would not fit."""
+        turns_left = max(self.turns - len(self.trained) // self.at_once, 1)
+        self.for_a_turn = (self.deadline - time.monotonic()) / turns_left
+        return min(self._until_it_hangs(), self.for_a_turn)
+
+    def _until_it_hangs(self) -> float:
         usual = max(self.expected, self.projected or 0) / self.turns
-        return min(max(TIMES_AS_LONG * usual, LEAST_PATIENCE), self.deadline - time.monotonic())
+        return max(TIMES_AS_LONG * usual, LEAST_PATIENCE)
 
     def finished(self, unit: Unit, trained: Trained) -> None:
         assert trained.held_out is not None

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections import defaultdict
 from dataclasses import replace
 
 import optuna
@@ -12,7 +13,7 @@ from oofstack.common.files import digest
 from oofstack.common.formatting import duration, figure
 from oofstack.ensemble.contribution import likely_blender
 from oofstack.search.audition import Audition, ReadyFolds, TooSlowError
-from oofstack.search.handover import hand_over
+from oofstack.search.handover import TrainedFolds, hand_over
 from oofstack.search.ideas import Idea, Member
 from oofstack.search.journal import Journal, Try
 from oofstack.search.next_trial import entry_for
@@ -33,7 +34,7 @@ MOST_JUDGES = 30
 """Of a larger stack, only the heaviest members are blended to judge a candidate."""
 CLOSING_SECONDS = 8.0
 SECONDS_PER_ENTRY = 1.2
-"""The last `dvc repro` takes these, and a blend for each meta-model and one for the verdict."""
+"""The last `dvc repro` takes these, beside the time of the stage `stack`."""
 UNLOADING_SECONDS = 5
 """For a process that has imported PyTorch to end."""
 
@@ -56,6 +57,9 @@ class Improver:
         self.before = set(settings.models)
         timings = scratch.latest_timings(paths)
         self.seconds = {name: timing["seconds"] for name, timing in timings.items()}
+        self.stack_seconds = scratch.stack_seconds(paths)
+        self.test_seconds = defaultdict[str, float](float)
+        """For each feature set, how long the last model on it took to predict test."""
         self.ready = ReadyFolds()
         self.tried = 0
 
@@ -70,8 +74,9 @@ class Improver:
     @property
     def deadline(self) -> float:
         new = len(self.settings.models.keys() - self.before) + 1
-        blends = len(self.settings.stack.models) + 1
-        closing = CLOSING_SECONDS + SECONDS_PER_ENTRY * new + blends * self.team.seconds
+        blends = len(self.settings.stack.models) + 1  # The verdict takes one too.
+        stacking = max(blends * self.team.seconds, self.stack_seconds)
+        closing = CLOSING_SECONDS + SECONDS_PER_ENTRY * new + stacking
         return self.end - closing - UNLOADING_SECONDS * ("torch" in sys.modules)
 
     def _grace(self) -> float:
@@ -86,9 +91,13 @@ class Improver:
             for idea in self.proposer.ideas(self.members())
             if journal.is_open(idea) and (idea.is_search or _as_trained(idea.entry) not in present)
         ]
-        left = self.deadline - time.monotonic() - self.team.seconds
-        in_time = [idea for idea in ideas if journal.seconds(idea) < 0.8 * left]
+        start = time.monotonic() + self.team.seconds
+        in_time = [i for i in ideas if journal.seconds(i) < 0.8 * (self._due(i) - start)]
         return max(in_time, key=journal.worth, default=None)
+
+    def _due(self, idea: Idea) -> float:
+        """When its folds must end, since a gain is lost if there is no time to predict test."""
+        return self.deadline - self.test_seconds[idea.entry.feature_set]
 
     def members(self) -> list[Member]:
         usual = self.proposer.newcomers.typical_seconds
@@ -102,7 +111,9 @@ class Improver:
         started = time.monotonic()
         taken = [*self.settings.models, *self.settings.stack.models]
         name = free_name(f"{idea.entry.learner}_{len(self.journal.tries) + 1}", taken)
-        audition = Audition(self.team, self.journal.seconds(idea), self.deadline)
+        # That another model was quicker than its guess is no sign that this one hangs.
+        expected = max(self.journal.seconds(idea), idea.seconds)
+        audition = Audition(self.team, expected, self._due(idea))
         gain = 0.0
         is_late = False
         try:
@@ -111,14 +122,12 @@ class Improver:
             self.seconds[name] = time.monotonic() - started
             team, outcome = self._judge(name, entry, oof)
             if team is not self.team:
-                assembly = self._assembly(name, entry)
-                folds = audition.trained
-                hand_over(assembly, name, folds, self.seconds[name], self.sources, self._grace)
+                self._hand_over(name, entry, audition.trained)
         except optuna.TrialPruned as reason:
             outcome = str(reason)
         except (TooSlowError, TimeoutError) as error:
             is_late = isinstance(error, TooSlowError) or time.monotonic() > audition.deadline
-            hangs = f"stopped after {duration(time.monotonic() - started)}, as it seems to hang"
+            hangs = f"stopped after {duration(time.monotonic() - started)}: it hangs, or is slow"
             outcome = "too slow for the time that is left" if is_late else hangs
         except UserError as error:
             self.sources.require_unchanged(self.paths)
@@ -135,6 +144,12 @@ class Improver:
         self.journal.add(Try(idea.key, str(idea.entry.learner), seconds, gain, overrun, is_late))
         self.tried += 1
         self._say(name, idea, outcome)
+
+    def _hand_over(self, name: str, entry: Model, folds: TrainedFolds) -> None:
+        started = time.monotonic()
+        assembly = self._assembly(name, entry)
+        hand_over(assembly, name, folds, self.seconds[name], self.sources, self._grace)
+        self.test_seconds[entry.feature_set] = time.monotonic() - started
 
     def _say(self, name: str, idea: Idea, outcome: str) -> None:
         minutes, seconds = divmod(max(int(self.end - time.monotonic()), 0), 60)

@@ -88,5 +88,8 @@ class Team:
     def error_of(self, savings: Array, rows: Array) -> float:
         """The standard error of their mean. A group's rows err together, as do a row's repeats."""
         groups = self.problem.folds.structure.groups
-        together = rows if groups is None else np.unique(groups[rows], return_inverse=True)[1]
-        return float(np.linalg.norm(np.bincount(together, savings - savings.mean())) / len(rows))
+        together = rows
+        if groups is not None and len(np.unique(groups[rows])) > 1:  # One alone shows no spread.
+            together = groups[rows]
+        sums = np.bincount(np.unique(together, return_inverse=True)[1], savings - savings.mean())
+        return float(np.linalg.norm(sums) / len(rows) * np.sqrt(len(sums) / max(len(sums) - 1, 1)))

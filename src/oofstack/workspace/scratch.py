@@ -37,6 +37,16 @@ def latest_timings(paths: Paths) -> dict[str, dict[str, Any]]:
     return {file.parent.name: read_json(file) for file in files}
 
 
+def record_stack_seconds(paths: Paths, seconds: float) -> None:
+    write_json(paths.work / "stack.json", {"seconds": seconds})
+
+
+def stack_seconds(paths: Paths) -> float:
+    """How long that stage last took, or 0 if it has not run here."""
+    path = paths.work / "stack.json"
+    return float(read_json(path)["seconds"]) if path.exists() else 0.0
+
+
 def record_failure(paths: Paths, stage: str, message: str) -> None:
     write_bytes(paths.work / "failures" / digest(stage), json.dumps([stage, message]).encode())
 

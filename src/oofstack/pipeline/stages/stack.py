@@ -1,6 +1,7 @@
 """Fit the meta-models on the pairs, choose what to submit, and score that choice."""
 
 import json
+import time
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import partial
@@ -35,6 +36,7 @@ from oofstack.workspace.training import train_meta
 
 
 def run(paths: Paths) -> None:
+    started = time.perf_counter()
     spec = Spec.read(paths.built(paths.specs / "stack.yaml"))
     store = Store(paths)
     settings = spec.settings
@@ -70,6 +72,7 @@ def run(paths: Paths) -> None:
     write_json(paths.stack / "summary.json", summary)
     keep_sources(paths, spec, paths.specs / "stack.yaml", paths.stack)
     _write_metrics(paths, problem.metric.name, verdict.choice, manifests)
+    scratch.record_stack_seconds(paths, time.perf_counter() - started)
     scratch.discard_checkpoints(paths)
 
 
