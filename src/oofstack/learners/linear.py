@@ -80,4 +80,5 @@ class Logistic(Estimator):
             )
 
     def encoder(self, fold: Fold) -> Encoder:
+        self.check_task(fold.target.kind, False, fold.device, "learner")
         return _WithInputs(fold, self.params["pieces"], as_margins=True)
