@@ -81,7 +81,7 @@ def test_a_correction_ignores_inputs_with_no_weight():
 def test_a_meta_model_for_classes_is_refused_for_numbers(tmp_path, learner):
     project = Project.start(tmp_path, table(200, "regression"), "rmse")
     project.set(stack={"models": {"top": {"learner": learner}}})
-    assert f"stack.models.top: `{learner}` is for classes" in refusal(project.run)
+    assert f"stack.models.top.params: `{learner}` is for classes" in refusal(project.run)
 
 
 def test_under_absolute_errors_values_snap_where_that_helps():

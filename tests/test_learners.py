@@ -63,7 +63,7 @@ def test_contract(name, kind):
     job = job_for(IMPORTED[kind] if name == "imported" else name, kind)
     if (name, kind) == ("logistic", "regression"):
         with pytest.raises(UserError, match="`linear`"):
-            outcome_of(job)
+            job.recipe.new_learner().check_task(kind, False, "cpu", name)
         return
     outcome, width = outcome_of(job), job.task.target.width
     assert (outcome.oof.shape, outcome.test.shape) == ((240, width), (40, width))

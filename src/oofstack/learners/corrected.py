@@ -6,11 +6,9 @@ import numpy as np
 import pandas as pd
 
 from oofstack.common.arrays import Array, to_margins, to_probabilities
-from oofstack.common.errors import UserError
 from oofstack.learners.blenders import Flexible
 from oofstack.learners.network import Network
 from oofstack.learners.rounds import require_counts
-from oofstack.settings.sections import Kind
 from oofstack.training.learner import Fold
 
 
@@ -18,14 +16,9 @@ class Corrected(Flexible):
     """Such as which model to believe between two classes. It starts from the blend as it is."""
 
     is_quick = False
+    instead_for_numbers = "flexible"
     complexity = 4
     defaults = Flexible.defaults | {"layers": [128, 64], "rounds": 14}
-
-    def check_task(self, kind: Kind, has_start: bool, device: str, where: str) -> None:
-        if kind not in ("binary", "multiclass"):
-            raise UserError(
-                f"{where}: `corrected` is for classes. Use `flexible` for a numeric target."
-            )
 
     def weigh(self, inputs: Array, y: Array, fold: Fold) -> None:
         super().weigh(inputs, y, fold)

@@ -6,11 +6,9 @@ import numpy as np
 import pandas as pd
 
 from oofstack.common.arrays import Array, indicators, to_margins
-from oofstack.common.errors import UserError
 from oofstack.learners.encoding import Dense
 from oofstack.learners.estimator import Encoder, Estimator
 from oofstack.learners.standard import Freedom
-from oofstack.settings.sections import Kind
 from oofstack.training.learner import Fold, Part
 
 
@@ -64,6 +62,7 @@ class LeastSquares(Estimator):
 class Logistic(Estimator):
     libraries = ("sklearn.linear_model",)
     own_parameters = ("max_rows", "pieces")
+    instead_for_numbers = "linear"
     complexity = 4
     defaults = {"C": 0.2, "pieces": 0, "max_iter": 300, "max_rows": 500_000}
     space = {"C": {"low": 0.003, "high": 30.0, "log": True}, "pieces": [0, 4, 8]}
@@ -73,12 +72,5 @@ class Logistic(Estimator):
 
         return LogisticRegression, LogisticRegression
 
-    def check_task(self, kind: Kind, has_start: bool, device: str, where: str) -> None:
-        if kind not in ("binary", "multiclass"):
-            raise UserError(
-                f"{where}: `logistic` is for classes. Use `linear` for a numeric target."
-            )
-
     def encoder(self, fold: Fold) -> Encoder:
-        self.check_task(fold.target.kind, False, fold.device, "learner")
         return _WithInputs(fold, self.params["pieces"], as_margins=True)

@@ -32,6 +32,10 @@ class TooSlowError(Exception):
     """It could not end in the time that is left, and may in a later run."""
 
 
+class HangError(Exception):
+    """A fold took many times as long as expected."""
+
+
 class ReadyFolds:
     """Folds with their in-fold steps done, which candidates share. The latest used are kept."""
 
@@ -71,6 +75,15 @@ class Audition(Watcher):
 
     def run(self, assembly: Assembly, name: str, ready: ReadyFolds) -> Array:
         """Its P, before any post steps."""
+        try:
+            return self._cross_validate(assembly, name, ready)
+        except TimeoutError:
+            if self.for_a_turn >= self._until_it_hangs():
+                raise HangError from None
+            self.projected = self.turns * self.for_a_turn
+            raise TooSlowError from None
+
+    def _cross_validate(self, assembly: Assembly, name: str, ready: ReadyFolds) -> Array:
         paths, settings = assembly.store.paths, assembly.settings
         self.jobs = jobs = for_trials(assembly.jobs(name))
         self.units = len(fold_units(jobs))
@@ -94,13 +107,7 @@ class Audition(Watcher):
         with open_workers(paths, settings.run, jobs, self.units, self._patience) as workers:
             self.at_once = workers.count
             self.turns = math.ceil(self.units / workers.count)
-            try:
-                return pair_of(cross_validate(jobs, workers, self)).oof
-            except TimeoutError:
-                if self.for_a_turn >= self._until_it_hangs():
-                    raise
-                self.projected = self.turns * self.for_a_turn
-                raise TooSlowError from None
+            return pair_of(cross_validate(jobs, workers, self)).oof
 
     @property
     def loss(self) -> float:

@@ -12,7 +12,7 @@ from oofstack.common.errors import UserError
 from oofstack.common.files import digest
 from oofstack.common.formatting import duration, figure
 from oofstack.ensemble.contribution import likely_blender
-from oofstack.search.audition import Audition, ReadyFolds, TooSlowError
+from oofstack.search.audition import Audition, HangError, ReadyFolds, TooSlowError
 from oofstack.search.handover import TrainedFolds, hand_over
 from oofstack.search.ideas import Idea, Member
 from oofstack.search.journal import Journal, Try
@@ -125,10 +125,11 @@ class Improver:
                 self._hand_over(name, entry, audition.trained)
         except optuna.TrialPruned as reason:
             outcome = str(reason)
-        except (TooSlowError, TimeoutError) as error:
-            is_late = isinstance(error, TooSlowError) or time.monotonic() > audition.deadline
-            hangs = f"stopped after {duration(time.monotonic() - started)}: it hangs, or is slow"
-            outcome = "too slow for the time that is left" if is_late else hangs
+        except HangError:
+            outcome = f"stopped after {duration(time.monotonic() - started)}: it hangs, or is slow"
+        except (TooSlowError, TimeoutError):  # In its folds, or as it predicts test.
+            is_late = True
+            outcome = "too slow for the time that is left"
         except UserError as error:
             self.sources.require_unchanged(self.paths)
             outcome = f"failed: {error}"

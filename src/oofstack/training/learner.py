@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from oofstack.common.arrays import Array
-from oofstack.common.errors import require_choice
+from oofstack.common.errors import UserError, require_choice
 from oofstack.problem.folds import Structure
 from oofstack.problem.metrics import Loss
 from oofstack.problem.task import Target
@@ -111,6 +111,8 @@ class Learner(Component):
     """It only weighs other models' predictions, so it cannot be a base model."""
     is_quick: ClassVar[bool] = True
     """For a blender: it may be fitted again for every model whose gain is to be judged."""
+    instead_for_numbers: ClassVar[str | None] = None
+    """If it is for classes alone, the learner to suggest for a numeric target."""
     complexity: ClassVar[int] = 9
     """Of meta-models that score alike, the one with the least is submitted. A plain mean has 0."""
 
@@ -169,6 +171,11 @@ class Learner(Component):
 
         `kind` is the target's. `has_start` says whether the entry has a `start_from` step.
         """
+        if self.instead_for_numbers and kind not in ("binary", "multiclass"):
+            raise UserError(
+                f"{where}: `{type(self).__name__.lower()}` is for classes. "
+                f"Use `{self.instead_for_numbers}` for a numeric target."
+            )
 
     def parameter_names(self) -> Sequence[str] | None:
         """Every parameter allowed, or None for any. Asked only about names beyond `defaults`."""

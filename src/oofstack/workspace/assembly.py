@@ -78,25 +78,28 @@ class Assembly:
             provided=learner.provided,
         )
 
-    def _base_recipe(self, name: str, sets: Sequence[str]) -> Recipe:
-        entry = self.settings.models[name]
-        recipe = self.recipe(name, entry, entry.feature_set)
-        fit_steps = [*self.components.fit_steps(entry, f"models.{name}"), *recipe.fit_steps]
-        has_start = any(step.gives_offset for step in fit_steps)
+    def require_suitable(self, recipe: Recipe, where: str) -> None:
+        has_start = any(step.gives_offset for step in recipe.fit_steps)
         learner = recipe.new_learner()
         for target in (task.target for task in self.store.tasks):
             if has_start and target.has_probabilities and not learner.takes_offset:
                 raise UserError(
-                    f"models.{name}: for classes, only a booster or `network` can `start_from`."
+                    f"{where}: for classes, only a booster or `network` can `start_from`."
                 )
-            learner.check_task(target.kind, has_start, entry.device, f"models.{name}.params")
+            learner.check_task(target.kind, has_start, recipe.device, f"{where}.params")
+
+    def _base_recipe(self, name: str, sets: Sequence[str]) -> Recipe:
+        entry = self.settings.models[name]
+        recipe = self.recipe(name, entry, entry.feature_set)
+        fit_steps = [*self.components.fit_steps(entry, f"models.{name}"), *recipe.fit_steps]
+        recipe = replace(recipe, fit_steps=fit_steps)
+        self.require_suitable(recipe, f"models.{name}")
         for step in fit_steps:
             self._provide(step, sets)
         made_in_reading = self.store.schema.word_columns
         columns = [n for n in self.store.record["features"] if n not in made_in_reading]
         return replace(
             recipe,
-            fit_steps=fit_steps,
             timeline=self.store.timeline(self.settings),
             data_columns=[name for name in columns if name not in self.settings.hidden],
             refit=self.settings.folds.time is not None if entry.refit is None else entry.refit,

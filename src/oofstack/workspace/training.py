@@ -51,10 +51,7 @@ def train_meta(
     if not any(inputs.values()):
         raise UserError(f"meta-model {name!r} has no inputs but {listing(wanted)}, left out.")
     recipe = replace(assembly.recipe(name, entry, entry.features), inputs=inputs)
-    for task in store.tasks:
-        recipe.new_learner().check_task(
-            task.target.kind, False, entry.device, f"stack.models.{name}"
-        )
+    assembly.require_suitable(recipe, f"stack.models.{name}")
     features = assembly.features.frames(entry.features) if entry.features else None
     jobs = meta_jobs(recipe, store.problem, pairs, features)
     with open_workers(store.paths, running, jobs, max(len(fold_units(jobs)), 1)) as workers:
