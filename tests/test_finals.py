@@ -55,6 +55,7 @@ def test_rows_of_a_group_count_as_one():
     assert together == pytest.approx(3 * apart, rel=0.2)
 
 
+@pytest.mark.slow
 def test_the_command_writes_both_as_write_would(tmp_path, capsys):
     project = Project.start(tmp_path, table(), "accuracy").merge(models={"trees": TREES}).run()
     capsys.readouterr()

@@ -281,6 +281,7 @@ def awkward(name):
     }[name]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["one series", "new and ended", "mostly zeros", "negative"])
 def test_real_series_do_no_worse_than_a_constant(tmp_path, name):
     whole = awkward(name)
@@ -323,6 +324,7 @@ def test_init_says_that_rows_of_zero_may_be_absent(tmp_path):
     assert "If they mean 0, add them" in (project.root / "params.yaml").read_text()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "step"), [("week_start", 7), ("day", 7), ("promo_date", 1)])
 def test_a_price_that_is_known_ahead_is_that_of_the_rows_own_period(tmp_path, name, step):
     whole = panel(126)

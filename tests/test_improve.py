@@ -168,6 +168,7 @@ def test_a_gamble_is_named_and_left_out(project, monkeypatch, capsys):
     assert list(project.params["models"]) == ["linear"]
 
 
+@pytest.mark.slow
 def test_a_second_run_repeats_nothing(project, monkeypatch):
     improve_with(project, monkeypatch, wave(height=4.0), wave(height=-9.0))
     before = fits(project)

@@ -122,6 +122,7 @@ def test_no_success_is_claimed_without_a_reference(project, kaggle):
     assert len(kaggle.uploads) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("value", "again"), [("", False), ("0", False), ("no", False), ("False", False), ("1", True)]
 )
@@ -170,6 +171,7 @@ def test_a_token_that_kaggle_turns_down(tmp_path, kaggle, refusal, words):
     assert KEY not in output
 
 
+@pytest.mark.slow
 def test_a_scoring_error(project, kaggle):
     kaggle.outcome = {"status": "ERROR", "errorDescription": "Evaluation failed"}
     assert "could not score submission 1000: Evaluation failed" in submit(

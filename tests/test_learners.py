@@ -88,6 +88,7 @@ def test_an_absolute_metric_makes_the_objective_absolute(name):
     assert abs(np.median(errors)) < 1.5  # The mean would be off by more than 4.
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", BASE)
 def test_every_searched_parameter_has_an_effect(name):
     def predictions(**params):

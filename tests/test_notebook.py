@@ -135,6 +135,7 @@ BY_NAME = make_column_transformer(
 )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("idea", "least", "most"),
     [
@@ -161,6 +162,7 @@ def test_a_booster_that_stops_early_becomes_the_built_in_one(tmp_path):
     assert entry["params"].items() >= {"early_stopping_rounds": 5, "max_depth": 3}.items()
 
 
+@pytest.mark.slow
 def test_a_meta_model(project):
     attempt = Workspace(project.root).try_model({"learner": Ridge(alpha=1e9), "inputs": "*"})
     assert attempt.stack_gain.value < 0

@@ -26,6 +26,7 @@ def test_any_subset_of_test_matches_the_submission(project, tmp_path, rows):
     assert found.y.to_numpy(float) == pytest.approx(expected.y.to_numpy(float), abs=1e-6)
 
 
+@pytest.mark.slow
 def test_a_copy_needs_no_dvc_git_or_raw_data(project, tmp_path):
     skipped = shutil.ignore_patterns(".git", ".dvc", "dvc.*", "raw", "reports")
     copy = Project(shutil.copytree(project.root, tmp_path / "copy", ignore=skipped))
@@ -42,6 +43,7 @@ def test_a_copy_needs_no_dvc_git_or_raw_data(project, tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_missing_column_is_named(project, tmp_path):
     project.csv("data/raw/test.csv").drop(columns="x").to_csv(tmp_path / "new.csv", index=False)
     assert "lacks the columns 'x'" in refusal(

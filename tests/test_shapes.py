@@ -43,6 +43,7 @@ def test_with_many_classes_common_levels_count_among_many_rare_ones(tmp_path, na
         assert "OnlineCtr" not in (tmp_path / "model").read_text()
 
 
+@pytest.mark.slow
 def test_a_category_with_a_level_for_nearly_every_row(tmp_path):
     whole = table(6000).assign(who=lambda frame: "user" + (frame.id % 5500).astype(str))
     project = Project.start(tmp_path, whole).set(

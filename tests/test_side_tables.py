@@ -70,6 +70,7 @@ def test_lookups_children_and_second_hops_are_found_and_used(tmp_path, capsys):
     assert "<td>towns.csv<td>town_id<td>100.0%<td>100.0%" in page
 
 
+@pytest.mark.slow
 def test_predict_takes_newer_tables_and_a_changed_table_retrains_only_its_models(tmp_path):
     _, tables = shop(tmp_path / "data")
     project = project_of(tmp_path / "data", tables)

@@ -76,6 +76,7 @@ def test_a_retrained_model_never_meets_the_old_stack(project):
         )
 
 
+@pytest.mark.slow
 def test_after_going_back_in_git_results_are_called_out_of_date(project, capsys):
     project.sh("git", "add", "-A")
     project.sh("git", "commit", "-m", "first")
@@ -87,6 +88,7 @@ def test_after_going_back_in_git_results_are_called_out_of_date(project, capsys)
         assert "out of date: for plain, models.plain.params.alpha" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_try_model_sees_an_edit(project):
     workspace = Workspace(project.root)
     assert workspace.try_model(LINEAR, against="mine").gain.value == 0
@@ -94,6 +96,7 @@ def test_try_model_sees_an_edit(project):
     assert workspace.try_model(LINEAR, against="mine").score < 0.65
 
 
+@pytest.mark.slow
 def test_a_cut_off_model_is_named(project):
     file = project.root / "models/oof/mine/fitted.pkl"
     file.write_bytes(file.read_bytes()[:-200])
@@ -112,6 +115,7 @@ def upgraded(tmp_path, library=None, engine_file=None):
     return os.environ | {"PYTHONPATH": str(site)}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "expected"),
     [
@@ -126,6 +130,7 @@ def test_an_upgrade_outdates_the_models_that_it_touches(project, tmp_path, chang
     assert would_train(output) == expected
 
 
+@pytest.mark.slow
 def test_the_text_step_declares_its_library(project):
     project.merge(
         features={"plain": {"steps": ["text"]}},
@@ -164,6 +169,7 @@ def test_a_frozen_model_outlasts_force_and_a_stopped_run_but_not_other_folds(pro
     assert project.score_of("mine") < 0.65
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("before", "after"),
     [
@@ -185,6 +191,7 @@ def test_freezing_keeps_comments_and_layout(project, before, after):
     assert (project.root / "params.yaml").read_text() == head + after
 
 
+@pytest.mark.slow
 def test_what_code_names_in_a_string_is_watched(project):
     code = """
     import importlib, pandas as pd

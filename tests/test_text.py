@@ -26,6 +26,7 @@ def test_hashed_words_give_the_likenesses_that_scikit_learn_does():
     np.testing.assert_allclose((ours @ ours.T).toarray(), (theirs @ theirs.T).toarray(), atol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("metric", ["auc", "r2"])
 def test_the_default_linear_member_reads_characters_and_new_rows(tmp_path, metric):
     whole = reviews()
