@@ -8,6 +8,7 @@ import numpy as np
 from oofstack.common.arrays import Array
 from oofstack.common.errors import UserError
 from oofstack.learners.standard import Freedom
+from oofstack.problem.metrics import CLASSES
 from oofstack.settings.sections import Kind
 from oofstack.training.learner import Part
 
@@ -45,7 +46,7 @@ def require_suitable(objective: str, family: Family, kind: Kind, has_start: bool
             f"the objective {objective!r} is for a {TASKS[family][0]} task, and this one is "
             f"{kind}. Remove the objective, or change `data.task`."
         )
-    adding = ADDING_LOGITS if kind in ("binary", "multiclass") else ADDING_VALUES
+    adding = ADDING_LOGITS if kind in CLASSES else ADDING_VALUES
     if has_start and family not in adding:
         raise UserError(
             f"what the objective {objective!r} predicts cannot be added to another model's "

@@ -8,7 +8,7 @@ import numpy as np
 
 from oofstack.common.arrays import Array, all_classes, normalised
 from oofstack.problem import scores
-from oofstack.problem.metrics import Metric
+from oofstack.problem.metrics import CLASSES, Metric
 from oofstack.settings.sections import Kind
 
 MANY_CLASSES = 20
@@ -56,7 +56,7 @@ class Target:
 
     @property
     def has_probabilities(self) -> bool:
-        return self.kind in ("binary", "multiclass")
+        return self.kind in CLASSES
 
     @property
     def has_many_classes(self) -> bool:

@@ -10,7 +10,7 @@ import pandas as pd
 from oofstack.common.arrays import Array
 from oofstack.common.errors import UserError, require_choice
 from oofstack.problem.folds import Structure
-from oofstack.problem.metrics import Loss
+from oofstack.problem.metrics import CLASSES, Loss
 from oofstack.problem.task import Target
 from oofstack.problem.timeline import Timeline
 from oofstack.settings.sections import Kind
@@ -171,7 +171,7 @@ class Learner(Component):
 
         `kind` is the target's. `has_start` says whether the entry has a `start_from` step.
         """
-        if self.instead_for_numbers and kind not in ("binary", "multiclass"):
+        if self.instead_for_numbers and kind not in CLASSES:
             raise UserError(
                 f"{where}: `{type(self).__name__.lower()}` is for classes. "
                 f"Use `{self.instead_for_numbers}` for a numeric target."
